@@ -19,7 +19,8 @@ from firedamp.models.task import Task
 from firedamp.svm import LSSVR, SVC
 from firedamp.transformer import training
 from firedamp.transformer.ensemble import Ensemble
-from firedamp.transformer.network import Sizes
+from firedamp.transformer.jobs import Data, Job, make_schedule
+from firedamp.transformer.weights import Sizes
 
 D_MODEL = 8
 # Attention's cost is quadratic in tokens. On a wider table the most relevant columns get one.
@@ -71,9 +72,9 @@ def extracted(outputs: np.ndarray) -> np.ndarray:
     return softmax(outputs, axis=-1) if outputs.shape[-1] > 1 else outputs
 
 
-def make_job(candidate: Candidate, schedule: np.ndarray, seed: int) -> training.Job:
+def make_job(candidate: Candidate, schedule: np.ndarray, seed: int) -> Job:
     sizes = Sizes(*(candidate[name] for name in Sizes._fields))
-    return training.Job(sizes, candidate["learning_rate"], schedule, seed, len(schedule))
+    return Job(sizes, candidate["learning_rate"], schedule, seed)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Hybrid:
     def features(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """What the head sees: a column per output, then the weighted raw columns."""
         scaled = self.inputs.scaling(table)
-        learned = extracted(self.networks(scaled[:, self.inputs.tokens], n_jobs).mean(axis=0))
+        learned = extracted(self.networks(scaled[:, self.inputs.tokens], n_jobs))
         return self.inputs.join(learned * self.learned_weight, scaled)
 
     def __call__(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
@@ -104,12 +105,12 @@ def fit(
     """The hybrid from the best of ``ranked``, and each row's output from its inner fold."""
     scaled, folds, everything = inputs.scaling(table), as_splits(task.folds), np.arange(len(table))
     tokens = scaled[:, inputs.tokens]
-    data = training.Data.padded(tokens, task.targets, task.weights)
+    data = Data.of(tokens, task.targets, task.weights)
     members = [(everything, everything)] if recipe.plain else folds
     jobs = [
         make_job(
             ranked[index % len(ranked)],
-            training.make_schedule(rows, recipe.steps, recipe.batch_size, task.seed + index),
+            make_schedule(rows, recipe.steps, recipe.batch_size, task.seed + index),
             (task.seed + index) % 2**31,
         )
         for index, (rows, _) in enumerate(members)
@@ -119,7 +120,7 @@ def fit(
         raise ValueError("The best candidates diverged when they were trained again. Try another random_state.")
     learned = np.empty(task.targets.shape)
     for index, (_, rows) in enumerate(members):
-        learned[rows] = extracted(networks[[index]](tokens[rows], n_jobs)[0])
+        learned[rows] = extracted(networks.only(index)(tokens[rows], n_jobs))
 
     weight = inputs.learned_weight(learned)
     features = inputs.join(learned * weight, scaled)

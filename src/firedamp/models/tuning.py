@@ -18,6 +18,7 @@ from firedamp.optimize import Float, Int, Progress, Result, search
 from firedamp.optimize.space import Space
 from firedamp.transformer import training
 from firedamp.transformer.ensemble import Ensemble
+from firedamp.transformer.jobs import Data, make_schedule
 
 SPACE = {
     "num_heads": Int(1, 8),
@@ -70,7 +71,7 @@ class Trial:
     ``scaled`` and ``task`` hold the head's training rows, the first ``fitted``, and then the validation rows.
     """
 
-    data: training.Data
+    data: Data
     schedule: np.ndarray
     inputs: Inputs
     scaled: np.ndarray
@@ -87,8 +88,8 @@ class Trial:
         for_head = train[task.take(train).sample(_HEAD_ROWS)]
         judged = np.concatenate([for_head, validation[task.take(validation).sample(_VALIDATION_ROWS)]])
         tokens = inputs.scaling(table[train])[:, inputs.tokens]
-        data = training.Data.padded(tokens, task.targets[train], task.weights[train])
-        schedule = training.make_schedule(np.arange(len(train)), recipe.steps, recipe.batch_size, task.seed)
+        data = Data.of(tokens, task.targets[train], task.weights[train])
+        schedule = make_schedule(np.arange(len(train)), recipe.steps, recipe.batch_size, task.seed)
         return cls(
             data,
             schedule,
@@ -106,10 +107,13 @@ class Trial:
     def preview(self, candidate: Candidate) -> float:
         """Validation loss after a fraction of the steps. The rate rises to match, or fast learners would always win."""
         job = hybrid.make_job(candidate, self.schedule, self.task.seed)
-        job = job._replace(steps=job.steps // _PREVIEW_SPEEDUP, learning_rate=job.learning_rate * _PREVIEW_SPEEDUP)
+        job = job._replace(
+            schedule=job.schedule[: len(job.schedule) // _PREVIEW_SPEEDUP],
+            learning_rate=job.learning_rate * _PREVIEW_SPEEDUP,
+        )
         rows = np.arange(self.fitted, len(self.scaled))
         network = training.train(self.data, [job], hybrid.D_MODEL, n_jobs=1)
-        outputs = network(self.scaled[rows][:, self.inputs.tokens], n_jobs=1)[0]
+        outputs = network(self.scaled[rows][:, self.inputs.tokens], n_jobs=1)
         return self.task.take(rows).loss(hybrid.extracted(outputs)) if np.isfinite(outputs).all() else math.inf
 
     def with_bar(self, n_jobs: int | None) -> "Trial":
@@ -120,7 +124,7 @@ class Trial:
 
     def judge(self, network: Ensemble) -> float:
         """The head's error rate or mean squared error. NaN, which loses, if the network diverged."""
-        outputs = network(self.scaled[:, self.inputs.tokens], n_jobs=1)[0]
+        outputs = network(self.scaled[:, self.inputs.tokens], n_jobs=1)
         if network.diverged or not np.isfinite(outputs).all():
             return math.nan
         learned = hybrid.extracted(outputs)
@@ -144,7 +148,7 @@ def fitness(candidate: Candidate, trial: Trial) -> float:
 def generation_fitness(candidates: list[Candidate], trial: Trial) -> list[float]:
     """A whole generation, trained as one batch."""
     networks = trial.train(candidates)
-    return thread_map(lambda index: trial.judge(networks[[index]]), range(len(candidates)))
+    return thread_map(lambda index: trial.judge(networks.only(index)), range(len(candidates)))
 
 
 def tune(trial: Trial, recipe: Recipe, settings: Search, seed: int, n_jobs: int | None) -> Result:

@@ -19,6 +19,7 @@ from firedamp.tables.columns import Column
 from firedamp.tables.encoder import Encoder
 from firedamp.tables.grades import Grades
 from firedamp.transformer.ensemble import Ensemble
+from firedamp.transformer.weights import Weights
 
 FILE_NAME = "model.firedamp"
 TYPES: dict[str, type] = {
@@ -35,6 +36,7 @@ TYPES: dict[str, type] = {
     "limit_rule": Rule,
     "limits": Limits,
     "lssvr": LSSVR,
+    "network_weights": Weights,
     "networks": Ensemble,
     "predictor": Predictor,
     "scaling": Scaling,

@@ -11,7 +11,8 @@ from sklearn.utils.multiclass import type_of_target
 
 from firedamp import _validation as check
 from firedamp.transformer import training
-from firedamp.transformer.network import Sizes
+from firedamp.transformer.jobs import Data, Job, make_schedule
+from firedamp.transformer.weights import Sizes
 
 
 class TransformerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -22,7 +23,7 @@ class TransformerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
 
     Parameters
     ----------
-    num_heads, key_dim, units_fc1 : sizes. Up to 8, 128 and 128, all share one compilation.
+    num_heads, key_dim, units_fc1 : the sizes of the attention and of the dense layer.
     learning_rate : Adam's.
     d_model : the width of a column's token.
     epochs, batch_size : passes over the rows, and rows per step; ``None`` is the full batch.
@@ -76,9 +77,9 @@ class TransformerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         steps = check.count("epochs", self.epochs) * -(-rows // batch_size)
         scaler = StandardScaler().fit(table)
         self.mean_, self.scale_ = scaler.mean_, scaler.scale_
-        data = training.Data.padded(self._scaled(table), self._targets(y), np.ones(rows))
-        schedule = training.make_schedule(np.arange(rows), steps, min(batch_size, rows), seed)
-        job = training.Job(sizes, learning_rate, schedule, seed, steps)
+        data = Data.of(self._scaled(table), self._targets(y), np.ones(rows))
+        schedule = make_schedule(np.arange(rows), steps, min(batch_size, rows), seed)
+        job = Job(sizes, learning_rate, schedule, seed)
         network = training.train(data, [job], check.count("d_model", self.d_model))
         if network.diverged:
             raise ValueError(f"Training diverged at learning_rate={learning_rate}. Lower it.")
@@ -91,7 +92,7 @@ class TransformerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         table = check.fitted_table(self, X)
-        return self.network_(self._scaled(table))[0]
+        return self.network_(self._scaled(table))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
