@@ -76,6 +76,18 @@ def maximum(_: Any, left: Any, right: Any) -> Any:
     return left(left, right), generate
 
 
+@intrinsic
+def absolute(_: Any, value: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        name = f"llvm.fabs.v{LANES}f{value.dtype.bitwidth}"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind]), name), arguments
+        )
+
+    return value(value), generate
+
+
 def _define(operation: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:

@@ -42,20 +42,24 @@ def _exp_of_negative(real: Any, integer: Any, degree: int, floor: float) -> Any:
     rounder = real(1.5 * 2**fraction_bits + np.finfo(real).maxexp - 1)
     log2_e, ln2_high = real(1 / math.log(2)), real(0.693359375)
     ln2_low = real(-2.121944400546905827679e-4)
-    taylor = tuple(real(1 / math.factorial(power)) for power in range(degree, -1, -1))
+    # A fit over the range needs two terms fewer than Taylor's series. Leaving out the 1 keeps exp(0) exact.
+    nodes = np.polynomial.chebyshev.chebpts1(degree) * math.log(2) / 2
+    terms = np.polynomial.polynomial.polyfit(nodes, np.expm1(nodes) / nodes, degree - 1)[::-1].astype(real)
+    high, low = tuple(terms[:2]), tuple(zip(terms[2::2], terms[3::2], strict=True))
 
     def exp(x: float) -> float:
         rounded = real(x * log2_e + rounder)
         whole = rounded - rounder
         rest = x - whole * ln2_high - whole * ln2_low
-        series = real(0)
-        for coefficient in taylor:
-            series = series * rest + coefficient
+        square, (even, odd) = rest * rest, high
+        for next_even, next_odd in low:  # two short chains keep more of the processor busy than one long one
+            even, odd = even * square + next_even, odd * square + next_odd
+        series = even * square + (odd * rest + real(1))
         scale = integer(rounded.view(integer) << fraction_bits).view(real)
         return real(0) if x < real(floor) else series * scale
 
     return numba.njit(fastmath={"contract"}, forceinline=True)(exp)
 
 
-exp32 = _exp_of_negative(np.float32, np.int32, degree=7, floor=-40)
-exp64 = _exp_of_negative(np.float64, np.int64, degree=12, floor=-300)
+exp32 = _exp_of_negative(np.float32, np.int32, degree=6, floor=-40)
+exp64 = _exp_of_negative(np.float64, np.int64, degree=10, floor=-300)

@@ -11,14 +11,15 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 
-def _is_clean(array: Any, dimensions: int) -> bool:
+def _is_clean(array: Any, dimensions: int, types: tuple[type, ...] = (np.float64,)) -> bool:
     """Needs nothing from scikit-learn's checks, which on a small table take longer than the work."""
-    plain = type(array) is np.ndarray and array.dtype == np.float64 and array.ndim == dimensions
+    plain = type(array) is np.ndarray and array.dtype in types and array.ndim == dimensions
     return plain and array.size > 0 and bool(np.isfinite(array).all())
 
 
 def training_data(estimator: Any, X: Any, y: Any, **options: Any) -> tuple[np.ndarray, np.ndarray]:
-    if _is_clean(X, 2) and _is_clean(y, 1) and len(X) == len(y) > 1 and not hasattr(estimator, "feature_names_in_"):
+    unnamed = not hasattr(estimator, "feature_names_in_")
+    if _is_clean(X, 2) and _is_clean(y, 1, (np.float64, np.int64)) and len(X) == len(y) > 1 and unnamed:
         estimator.n_features_in_ = X.shape[1]
         return X, y
     return validate_data(estimator, X, y, dtype=np.float64, **options)
@@ -74,7 +75,8 @@ def weighted_classes(
     y: np.ndarray, weights: np.ndarray, class_weight: Any
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The classes that have any weight, each row's index among them, and its weight times its class's."""
-    check_classification_targets(y)
+    if y.dtype.kind != "i":
+        check_classification_targets(y)
     if class_weight is not None:
         used = weights > 0
         classes, labels = np.unique(y[used], return_inverse=True)

@@ -23,7 +23,8 @@ def test_the_inverse_gives_the_ls_svms_leave_one_out_errors():
 
 
 @pytest.mark.parametrize("laplacian", [False, True])
-def test_the_evidences_gradient_is_its_slope(laplacian, monkeypatch):
+@pytest.mark.parametrize("outputs", [1, 2])
+def test_the_criterions_gradient_is_its_slope(laplacian, outputs, monkeypatch):
     errors = []
 
     def checked(cost, start, **_):
@@ -31,7 +32,7 @@ def test_the_evidences_gradient_is_its_slope(laplacian, monkeypatch):
         return type("Result", (), {"x": start})
 
     monkeypatch.setattr(relevance, "minimize", checked)
-    relevance.learn(X[:40], np.sin(X[:40, :2]), laplacian, 0.7)
+    relevance.learn(X[:40], np.sin(X[:40, :outputs]), laplacian)
     assert errors[0] < 1e-3
 
 

@@ -19,8 +19,6 @@ from firedamp.svm.rows import Rows
 _ROWS_FOR_SCALES = 1200
 # Beyond this the rows are dealt into parts whose machines are averaged, so cost grows linearly.
 _ROWS_PER_PART = 3000
-# Grades carry less information than measured values, so their columns' scales are held closer together.
-_SPREAD = {True: 0.5, False: 1.5}
 
 
 @dataclass(frozen=True)
@@ -97,7 +95,7 @@ def _fit_one(table: np.ndarray, task: Task, laplacian: bool) -> tuple[Expansion,
     distinct = task.take(rows.first_seen)
     sample = distinct.sample(_ROWS_FOR_SCALES)
     # The evidence of merged rows cannot see how much copies disagree, so each counts once here.
-    scales, ridge = relevance.learn(scaling(rows.points[sample]), targets[sample], laplacian, _SPREAD[task.classifies])
+    scales, ridge = relevance.learn(scaling(rows.points[sample]), targets[sample], laplacian)
     scaling = scaling.stretched(scales)
     centres = scaling(rows.points)
 

@@ -16,6 +16,8 @@ from firedamp.svm.rows import Rows
 
 _MAX_ROWS_WITH_SHARED_DISTANCES = 6000
 _MAX_PENDING_DECISIONS = 2**23
+# From this many columns on, all distances in cached tiles are quicker than the needed ones a row at a time.
+_WIDE = 48
 
 
 class Solver(NamedTuple):
@@ -78,7 +80,7 @@ def _source(rows: Rows, share_distances: bool, n_jobs: int | None) -> Source:
     distances = np.empty((0, 0), np.float32)
     if share_distances and len(rows.points) <= _MAX_ROWS_WITH_SHARED_DISTANCES:
         distances = rbf.squared_distances(rows.points, rows.points, np.float32, n_jobs)
-    return Source(rows.points, rbf.as_columns(rows.points), distances)
+    return Source(rows.points, rbf.pack(rbf.writable(rows.points)), distances)
 
 
 def fit(
@@ -92,7 +94,9 @@ def fit(
         slope = pair.probability_slope(cache, solved, own, control)
         return converged, (cache.members, betas[0], intercepts[0], slope)
 
-    results = _map_pairs(work, _source(rows, False, solver.n_jobs), rows.labels, classes, [gamma], solver)
+    results = _map_pairs(
+        work, _source(rows, rows.points.shape[1] >= _WIDE, solver.n_jobs), rows.labels, classes, [gamma], solver
+    )
     members, betas, intercepts, slopes = zip(*results, strict=True)
     coefficients = np.zeros((classes - 1, len(weights)))
     for (first, second), own, beta in zip(combinations(range(classes), 2), members, betas, strict=True):

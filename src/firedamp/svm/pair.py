@@ -12,7 +12,7 @@ from firedamp.svm.row_cache import RowCache, compute_row
 
 _KERNEL_ROUNDING = 2.0**-25
 _CALIBRATION_ROWS = 500
-_CALIBRATION_TOL = 0.05
+_CALIBRATION_TOL = 0.25
 
 
 @kernel

@@ -5,48 +5,68 @@ With ``laplacian`` the squares become absolute values. Either way it is a produc
 Distances are sums of float64 differences. The quicker |x|^2 + |z|^2 - 2 x.z cancels badly for
 readings far from zero, and leaves a diagonal that is not exactly 1.
 
-``columns`` is always a transposed table, (features, rows), so that loops run along the rows.
+``panels`` are centres in blocks of eight, (block, feature, lane), so that each lane is a centre.
 """
+
+from typing import Any
 
 import numpy as np
 
-from firedamp._numba import exp64, kernel, summing_kernel
+from firedamp._lanes import LANES, absolute, full, load, store
+from firedamp._numba import exp64, inlined, inner_kernel, kernel, summing_kernel
 from firedamp._threads import slices, thread_map
 
-_TILE = 512
-_PAIRS_PER_TASK = 500_000
+# Tiles of these sizes stay in the first-level cache.
+TILE, _POINTS, _FEATURES = 256, 8, 64
+_BLOCKS = 4
+_WORK_PER_TASK = 20_000_000
+_EXP_IN_FEATURES = 24
 
 
 @kernel
-def distances_to(point: np.ndarray, columns: np.ndarray, start: int, out: np.ndarray) -> None:
-    """Squared distances from ``point`` to the ``len(out)`` rows from ``start`` on."""
-    count, features = len(out), len(point)
-    stop = start + count
-    for k in range(count):
-        out[k] = 0.0
-    for f in range(0, features - 3, 4):
-        a, b = columns[f][start:stop], columns[f + 1][start:stop]
-        c, d = columns[f + 2][start:stop], columns[f + 3][start:stop]
-        pa, pb, pc, pd = point[f], point[f + 1], point[f + 2], point[f + 3]
-        for k in range(count):
-            out[k] = out[k] + (a[k] - pa) ** 2 + (b[k] - pb) ** 2 + (c[k] - pc) ** 2 + (d[k] - pd) ** 2
-    for f in range(features - features % 4, features):
-        a, pa = columns[f][start:stop], point[f]
-        for k in range(count):
-            out[k] += (a[k] - pa) ** 2
+def pack(centres: np.ndarray) -> np.ndarray:
+    panels = np.zeros((-(-len(centres) // (_BLOCKS * LANES)) * _BLOCKS, centres.shape[1], LANES))
+    for row in range(len(centres)):
+        for feature in range(centres.shape[1]):
+            panels[row // LANES, feature, row % LANES] = centres[row, feature]
+    return panels
 
 
-@kernel
-def _distances(point: np.ndarray, columns: np.ndarray, start: int, laplacian: bool, out: np.ndarray) -> None:
-    if not laplacian:
-        distances_to(point, columns, start, out)
-        return
-    for k in range(len(out)):
-        out[k] = 0.0
-    for f in range(len(point)):
-        column, value = columns[f][start : start + len(out)], point[f]
-        for k in range(len(out)):
-            out[k] += abs(column[k] - value)
+@inlined
+def _add_features(point: Any, tile: np.ndarray, block: int, first: int, laplacian: bool, totals: Any) -> Any:
+    (points, i), (a, b, c, d) = point, totals
+    for feature in range(first, min(first + _FEATURES, points.shape[1])):
+        value = load(points, i, feature)
+        e, f = value - load(tile, block, feature), value - load(tile, block + 1, feature)
+        g, h = value - load(tile, block + 2, feature), value - load(tile, block + 3, feature)
+        if laplacian:
+            a, b, c, d = a + absolute(e), b + absolute(f), c + absolute(g), d + absolute(h)
+        else:
+            a, b, c, d = a + e * e, b + f * f, c + g * g, d + h * h
+    return a, b, c, d
+
+
+@inner_kernel
+def tile_distances(points: np.ndarray, panels: np.ndarray, start: int, laplacian: bool, out: np.ndarray) -> None:
+    """From ``points`` to the tile of centres that begins at ``start``; ``out`` is (point, block, lane)."""
+    tile, zero = panels[start // LANES : (start + TILE) // LANES], full(0.0)
+    for block in range(0, len(tile), _BLOCKS):
+        for first in range(0, points.shape[1], _FEATURES):
+            for i in range(len(points)):
+                totals = zero, zero, zero, zero
+                if first:
+                    totals = (
+                        load(out, i, block),
+                        load(out, i, block + 1),
+                        load(out, i, block + 2),
+                        load(out, i, block + 3),
+                    )
+                if laplacian:  # with a constant, each loop is compiled without the other's arithmetic
+                    totals = _add_features((points, i), tile, block, first, np.True_, totals)
+                else:
+                    totals = _add_features((points, i), tile, block, first, np.False_, totals)
+                for offset in range(_BLOCKS):
+                    store(out, i, block + offset, totals[offset])
 
 
 @kernel
@@ -64,42 +84,47 @@ def dot(left: np.ndarray, right: np.ndarray) -> float:
 
 
 @kernel
-def _fill_distances(points: np.ndarray, columns: np.ndarray, laplacian: bool, out: np.ndarray) -> None:
-    tile = np.empty(_TILE)
-    for start in range(0, columns.shape[1], _TILE):
-        count = min(_TILE, columns.shape[1] - start)
-        for i in range(len(points)):
-            _distances(points[i], columns, start, laplacian, tile[:count])
-            row = out[i][start : start + count]
-            for k in range(count):
-                row[k] = tile[k]
+def _fill(points: np.ndarray, panels: np.ndarray, gamma: float, laplacian: bool, out: np.ndarray) -> None:
+    """The kernel, or with no ``gamma`` the distances."""
+    tile = np.empty((_POINTS, TILE // LANES, LANES))
+    distances = tile.reshape(_POINTS, TILE)
+    for start in range(0, out.shape[1], TILE):
+        for first in range(0, len(points), _POINTS):
+            tile_distances(points[first : first + _POINTS], panels, start, laplacian, tile)
+            for i in range(min(_POINTS, len(points) - first)):
+                row = out[first + i][start : start + TILE]
+                for k in range(len(row)):
+                    row[k] = exp64(-gamma * distances[i, k]) if gamma else distances[i, k]
 
 
 @kernel
 def _add_expansions(
-    points: np.ndarray,
-    columns: np.ndarray,
-    gamma: float,
-    laplacian: bool,
-    coefficients: np.ndarray,
-    out: np.ndarray,
+    points: np.ndarray, panels: np.ndarray, gamma: float, laplacian: bool, coefficients: np.ndarray, out: np.ndarray
 ) -> None:
-    distances, values = np.empty(_TILE), np.empty(_TILE)
-    for start in range(0, columns.shape[1], _TILE):
-        count = min(_TILE, columns.shape[1] - start)
-        for i in range(len(points)):
-            _distances(points[i], columns, start, laplacian, distances[:count])
-            exponentiate(distances, gamma, values[:count])
-            for output in range(len(coefficients)):
-                out[i, output] += dot(values[:count], coefficients[output][start : start + count])
+    tile, values = np.empty((_POINTS, TILE // LANES, LANES)), np.empty(TILE)
+    distances = tile.reshape(_POINTS, TILE)
+    for start in range(0, coefficients.shape[1], TILE):
+        count = min(TILE, coefficients.shape[1] - start)
+        for first in range(0, len(points), _POINTS):
+            tile_distances(points[first : first + _POINTS], panels, start, laplacian, tile)
+            for i in range(min(_POINTS, len(points) - first)):
+                for k in range(count):
+                    values[k] = exp64(-gamma * distances[i, k])
+                for output in range(len(coefficients)):
+                    out[first + i, output] += _dot_from(values, coefficients, output, start, count)
 
 
-def as_columns(points: np.ndarray) -> np.ndarray:
-    return np.array(points.T, np.float64, order="C")
+@summing_kernel
+def _dot_from(values: np.ndarray, coefficients: np.ndarray, output: int, start: int, count: int) -> float:
+    total = 0.0
+    for k in range(count):
+        total += values[k] * coefficients[output, np.uintp(start + k)]
+    return total
 
 
 def _row_tasks(points: np.ndarray, centres: np.ndarray) -> list[slice]:
-    return slices(len(points), max(16, _PAIRS_PER_TASK // max(1, len(centres))))
+    work = max(1, len(centres)) * (centres.shape[1] + _EXP_IN_FEATURES)
+    return slices(len(points), max(4 * _POINTS, _WORK_PER_TASK // work))
 
 
 def writable(array: np.ndarray) -> np.ndarray:
@@ -111,28 +136,21 @@ def writable(array: np.ndarray) -> np.ndarray:
 def squared_distances(
     points: np.ndarray, centres: np.ndarray, dtype: type = np.float64, n_jobs: int | None = None
 ) -> np.ndarray:
-    points, columns = writable(points), as_columns(centres)
-    out: np.ndarray = np.empty((len(points), len(centres)), dtype)
-    thread_map(
-        lambda rows: _fill_distances(points[rows], columns, False, out[rows]),
-        _row_tasks(points, centres),
-        n_jobs,
-    )
-    return out
+    return matrix(points, centres, 0.0, n_jobs, dtype=dtype)
 
 
 def matrix(
-    points: np.ndarray, centres: np.ndarray, gamma: float, n_jobs: int | None = None, laplacian: bool = False
+    points: np.ndarray,
+    centres: np.ndarray,
+    gamma: float,
+    n_jobs: int | None = None,
+    laplacian: bool = False,
+    dtype: type = np.float64,
 ) -> np.ndarray:
-    points, columns = writable(points), as_columns(centres)
-    out = np.empty((len(points), len(centres)))
-
-    def fill(rows: slice) -> None:
-        distances = np.empty_like(out[rows])
-        _fill_distances(points[rows], columns, laplacian, distances)
-        exponentiate(distances.ravel(), float(gamma), out[rows].ravel())
-
-    thread_map(fill, _row_tasks(points, centres), n_jobs)
+    points, panels = writable(points), pack(writable(centres))
+    out: np.ndarray = np.empty((len(points), len(centres)), dtype)
+    tasks = _row_tasks(points, centres)
+    thread_map(lambda rows: _fill(points[rows], panels, float(gamma), laplacian, out[rows]), tasks, n_jobs)
     return out
 
 
@@ -145,10 +163,10 @@ def expansion(
     laplacian: bool = False,
 ) -> np.ndarray:
     """``kernel(points, centres) @ coefficients.T`` without the kernel matrix."""
-    points, columns, coefficients = writable(points), as_columns(centres), writable(coefficients)
+    points, panels, coefficients = writable(points), pack(writable(centres)), writable(coefficients)
     out = np.zeros((len(points), len(coefficients)))
     thread_map(
-        lambda rows: _add_expansions(points[rows], columns, float(gamma), laplacian, coefficients, out[rows]),
+        lambda rows: _add_expansions(points[rows], panels, float(gamma), laplacian, coefficients, out[rows]),
         _row_tasks(points, centres),
         n_jobs,
     )

@@ -4,17 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firedamp._lanes import LANES
 from firedamp._numba import exp32, kernel
-from firedamp.svm.rbf import distances_to
-
-_TILE = 512
+from firedamp.svm.rbf import TILE, tile_distances
 
 
 class Source(NamedTuple):
     """Rows sorted by class. ``distances`` is their squared-distance matrix, or empty if not kept."""
 
     points: np.ndarray
-    columns: np.ndarray
+    panels: np.ndarray
     distances: np.ndarray
 
 
@@ -55,11 +54,13 @@ def compute_row(source: Source, gamma: float, spans: np.ndarray, point: int, out
         if len(source.distances):
             _exponentiate(source.distances[point][start:stop], gamma, out[filled:])
         else:
-            tile = np.empty(_TILE)
-            for first in range(start, stop, _TILE):
-                part = tile[: min(_TILE, stop - first)]
-                distances_to(source.points[point], source.columns, first, part)
-                _exponentiate(part, gamma, out[filled + first - start :])
+            tile = np.empty((1, TILE // LANES, LANES))
+            for first in range(start - start % TILE, stop, TILE):
+                tile_distances(source.points[point : point + 1], source.panels, first, np.False_, tile)
+                skipped = max(0, start - first)
+                _exponentiate(
+                    tile.reshape(TILE)[skipped : stop - first], gamma, out[filled + first + skipped - start :]
+                )
         filled += stop - start
 
 

@@ -21,6 +21,7 @@ WORKING_SET = 1024
 _INDEX = np.int32(WORKING_SET - 1)
 _VALUE = np.int32(-WORKING_SET)
 _VECTOR = 32
+_MOST_FREE = 5 * WORKING_SET // 8
 _MIN_CURVATURE = np.float32(1e-12)
 
 
@@ -71,13 +72,13 @@ def intercept(problem: Problem) -> float:
 
 
 @kernel
-def _threshold(room: np.ndarray, residual: np.ndarray, sign: float, low: float, high: float) -> float:
-    """Bisect for a signed residual that little more than half a working set exceeds."""
+def _threshold(room: np.ndarray, residual: np.ndarray, sign: float, low: float, high: float, places: int) -> float:
+    """Bisect for a signed residual that little more than ``places`` rows exceed."""
     for _ in range(10):
         middle, count = (low + high) / 2, 0
         for k in range(len(residual)):
             count += room[k] & (sign * residual[k] >= middle)
-        if count > WORKING_SET // 2:
+        if count > places:
             low = middle
         else:
             high = middle
@@ -85,16 +86,21 @@ def _threshold(room: np.ndarray, residual: np.ndarray, sign: float, low: float, 
 
 
 @kernel
-def _choose(problem: Problem, highest: float, lowest: float, chosen: np.ndarray) -> int:
-    """Fill ``chosen`` with all that could join a violating pair or, if too many, with the worst."""
+def _choose(problem: Problem, highest: float, lowest: float, turn: int, chosen: np.ndarray) -> int:
+    """Fill ``chosen`` with all that could join a violating pair or, if too many, with the worst.
+
+    The worst lie close together, and mending them alone upsets other places. So free coefficients, which span
+    the boundary, go with them: all, or an even sample that moves on with each ``turn``.
+    """
     lower, upper, beta, residual = problem
     size = len(beta)
     rises, falls = np.empty(size, np.bool_), np.empty(size, np.bool_)
-    count = 0
+    count = free = 0
     for k in range(size):
         rises[k] = (beta[k] < upper[k]) & (residual[k] >= lowest)
         falls[k] = (beta[k] > lower[k]) & (residual[k] <= highest)
         count += rises[k] | falls[k]
+        free += rises[k] & falls[k]
     if count <= WORKING_SET:
         count = 0
         for k in range(size):
@@ -102,20 +108,31 @@ def _choose(problem: Problem, highest: float, lowest: float, chosen: np.ndarray)
             count += rises[k] | falls[k]
         return count
 
-    above = _threshold(rises, residual, 1.0, lowest, highest)
-    below = -_threshold(falls, residual, -1.0, -highest, -lowest)
+    count, sampled = 0, min(free, _MOST_FREE)
+    credit = turn * _MOST_FREE % max(1, free)
+    for k in range(size):
+        if rises[k] & falls[k]:
+            credit += sampled
+            if credit >= free:
+                credit -= free
+                rises[k] = falls[k] = False
+                chosen[count] = k
+                count += 1
+
+    places = (WORKING_SET - count) // 2
+    above = _threshold(rises, residual, 1.0, lowest, highest, places)
+    below = -_threshold(falls, residual, -1.0, -highest, -lowest, places)
     # The two extremes keep a place, whatever ties come before them.
     rising = falling = 1
     has_highest = has_lowest = False
-    count = 0
     for k in range(size):
         if rises[k] and not has_highest and residual[k] == highest:
             has_highest = True
         elif falls[k] and not has_lowest and residual[k] == lowest:
             has_lowest = True
-        elif rises[k] and residual[k] >= above and rising < WORKING_SET // 2:
+        elif rises[k] and residual[k] >= above and rising < places:
             rising += 1
-        elif falls[k] and residual[k] <= below and falling < WORKING_SET // 2:
+        elif falls[k] and residual[k] <= below and falling < places:
             falling += 1
         else:
             continue
@@ -210,8 +227,8 @@ def solve(cache: RowCache, problem: Problem, tol: float, control: Control) -> bo
         highest, lowest = _extremes(problem)
         if highest - lowest < tol or steps >= control.max_steps or control.stop[0]:
             return highest - lowest < tol
-        members = chosen[: _choose(problem, highest, lowest, chosen)]
-        goal = max(0.9 * tol, 0.1 * (highest - lowest))
+        members = chosen[: _choose(problem, highest, lowest, steps, chosen)]
+        goal = max(0.9 * tol, 0.2 * (highest - lowest))
         beta, taken = _steps(cache, problem, members, control.block, lowest, goal)
         if taken == 0:
             return False
