@@ -14,7 +14,7 @@ import pandas as pd
 
 from firedamp._blas import single_threaded_blas
 from firedamp._threads import thread_count, thread_pool
-from firedamp.models import blend, kernel_machine, tuning
+from firedamp.models import kernel_machine, selection, tuning
 from firedamp.models.task import Task
 from firedamp.optimize import Int, search
 from firedamp.study.simulator import TARGET, simulate
@@ -77,7 +77,7 @@ def race(seed, iterations):
     table = simulate().sample(398, random_state=seed)
     X, targets = table.drop(columns=TARGET).to_numpy(float), pd.get_dummies(table[TARGET]).to_numpy(float)
     task = Task.of(X, targets, np.ones(len(X)), None, seed)
-    inputs, recipe = blend.prepare_hybrid(X, kernel_machine.fit(X, task, None)[0], "hybrid")
+    inputs, recipe = selection.prepare_hybrid(X, kernel_machine.fit(X, task, None)[0], "hybrid")
     trial = tuning.Trial.of(X, task, inputs, recipe)
     tuning.tune(trial, recipe, tuning.Search(iterations=0), seed, None)  # compiles
     clocks = {"plain": plain(trial, seed, iterations)}

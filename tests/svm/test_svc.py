@@ -116,12 +116,12 @@ def test_close_large_readings_keep_their_distance():
     assert rbf.matrix(X, X, 3.0).diagonal().tolist() == [1, 1]
 
 
-@given(st.integers(1, 11), st.floats(-3, 3), st.booleans())
+@given(st.sampled_from([1, 2, 5, 13, 64, 70]), st.floats(-3, 3), st.booleans())
 def test_kernels_are_numpys(columns, log_gamma, laplacian):
     rng = np.random.default_rng(columns)
     X, Z, weights = rng.normal(size=(7, columns)), rng.normal(size=(600, columns)), rng.normal(size=(2, 600))
     plain = np.exp(-(10**log_gamma) * cdist(X, Z, "cityblock" if laplacian else "sqeuclidean"))
     np.testing.assert_allclose(rbf.matrix(X, Z, 10**log_gamma, laplacian=laplacian), plain, rtol=1e-12, atol=1e-100)
     np.testing.assert_allclose(
-        rbf.expansion(X, Z, 10**log_gamma, weights, laplacian=laplacian), plain @ weights.T, atol=1e-11
+        rbf.expansion(X, rbf.pack(Z), 10**log_gamma, weights, laplacian=laplacian), plain @ weights.T, atol=1e-11
     )

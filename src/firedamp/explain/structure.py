@@ -46,12 +46,11 @@ class Structure(NamedTuple):
         return values
 
     def base_value(self) -> np.ndarray:
-        return self.intercepts + sum(
-            rbf.expansion(term.background, term.centres, term.gamma, term.coefficients, laplacian=term.laplacian).mean(
-                0
-            )
+        outputs = (
+            rbf.expansion(term.background, rbf.pack(term.centres), term.gamma, term.coefficients, None, term.laplacian)
             for term in self.terms
         )
+        return self.intercepts + sum(outputs, np.zeros(1)).mean(axis=0)
 
 
 def recognise(model: Any, points: Any, background: Any) -> Structure | None:

@@ -7,6 +7,8 @@ import numpy as np
 # Where one grade has this share of the rows, always answering it would look like a good model.
 LOPSIDED = 0.8
 UNDER_CALL_COST = 1.5
+# Where grades overlap widely, leaning to the severe side moves many answers. It may cost this much accuracy.
+MOST_ACCURACY_SPENT = 0.01
 
 
 def class_weights(counts: np.ndarray) -> np.ndarray:
@@ -14,6 +16,27 @@ def class_weights(counts: np.ndarray) -> np.ndarray:
     if counts.max() < LOPSIDED * counts.sum():
         return np.ones(len(counts))
     return counts.sum() / (len(counts) * np.maximum(counts, 1))
+
+
+def _cheapest(probabilities: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,jk->ik", probabilities, costs).argmin(axis=1)
+
+
+def _leaning(even: np.ndarray, counts: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+    """An under-call costs more than the reverse mistake, and more still if the danger is rare.
+
+    The surcharge is eased until the accuracy that it is expected to cost is bearable; last for the most severe grade.
+    """
+    classes = len(counts)
+    dearer = np.maximum(even, even.T * np.maximum(UNDER_CALL_COST, np.sqrt(counts / counts[:, None])))
+    surcharge = np.divide(dearer, even, out=np.ones_like(even), where=np.tri(classes, k=-1, dtype=bool))
+    expected, easing = held_out @ even, np.where(np.arange(classes) < classes - 1, 2, 1)[:, None]
+    for strength in np.linspace(1, 0.05, 20):
+        costs = even * surcharge ** (strength**easing)
+        answered = expected[np.arange(len(expected)), _cheapest(held_out, costs)]
+        if np.mean(answered - expected.min(axis=1)) <= MOST_ACCURACY_SPENT:
+            break
+    return costs
 
 
 @dataclass(frozen=True)
@@ -33,9 +56,7 @@ class Decision:
         counts = np.maximum(np.bincount(labels, minlength=classes), 1)
         costs = class_weights(counts)[:, None] * (1 - np.eye(classes))
         if ordered:
-            # An under-call costs more than the reverse mistake, and more still if the danger is rare.
-            dearer = costs.T * np.maximum(UNDER_CALL_COST, np.sqrt(counts / counts[:, None]))
-            costs = np.where(np.tri(classes, k=-1, dtype=bool), np.maximum(costs, dearer), costs)
+            costs = _leaning(costs, counts, held_out)
         if recall is None:
             return cls(costs)
         # The conformal rank: a new severe row is at least this likely to reach the threshold.
@@ -43,5 +64,5 @@ class Decision:
         return cls(costs, float(severe[max(int((1 - recall) * (len(severe) + 1) + 1e-9), 1) - 1]))
 
     def __call__(self, probabilities: np.ndarray) -> np.ndarray:
-        cheapest = np.einsum("ij,jk->ik", probabilities, self.costs).argmin(axis=1)
+        cheapest = _cheapest(probabilities, self.costs)
         return np.where(probabilities[:, -1] >= self.threshold, len(self.costs) - 1, cheapest)

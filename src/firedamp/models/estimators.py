@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from firedamp import _validation as check
-from firedamp.models import blend, tuning
+from firedamp.models import blend, selection, tuning
 from firedamp.models.task import Task
 
 
@@ -20,14 +20,14 @@ class _BaseHybrid(BaseEstimator):
     n_jobs: int | None
 
     def _fit(self, table: np.ndarray, targets: np.ndarray, weights: np.ndarray, groups: Any) -> Self:
-        if self.model not in blend.KINDS:
-            raise ValueError(f"model must be one of {', '.join(blend.KINDS)}, not {self.model!r}.")
+        if self.model not in selection.KINDS:
+            raise ValueError(f"model must be one of {', '.join(selection.KINDS)}, not {self.model!r}.")
         if groups is not None and np.shape(groups) != (len(table),):
             raise ValueError(f"groups has shape {np.shape(groups)}, expected {(len(table),)}.")
         groups = None if groups is None else np.asarray(groups)
         task = Task.of(table, targets, weights, groups, check.draw_seed(self.random_state))
         search = tuning.Search(self.method, check.count("population", self.population, 2), self.iterations)
-        fit = blend.fit(table, task, self.model, search, self.n_jobs)
+        fit = selection.fit(table, task, self.model, search, self.n_jobs)
         self.model_, self.search_ = fit.model, fit.search
         self.best_params_ = dict(fit.choices.candidates[0]) if fit.choices.candidates else {}
         return self

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from firedamp.evaluate.splits import as_splits
 from firedamp.models import heads
@@ -26,7 +25,7 @@ D_MODEL = 8
 # Attention's cost is quadratic in tokens. On a wider table the most relevant columns get one.
 MAX_TOKENS = 32
 # Of the head's features' variance. The networks' outputs all point at the target, so a little goes far.
-_RAW_SHARE = 0.9
+_RAW_SHARE = 0.95
 
 Candidate = Mapping[str, Any]
 
@@ -64,12 +63,15 @@ class Inputs:
         return float(np.sqrt(share / max(learned.var(axis=0).sum(), 1e-12)))
 
     def join(self, learned: np.ndarray, scaled: np.ndarray) -> np.ndarray:
-        return np.hstack([learned, scaled[:, : len(self.raw_weights)] * self.raw_weights])
+        return np.concatenate([learned, scaled[:, : len(self.raw_weights)] * self.raw_weights], axis=1)
 
 
 def extracted(outputs: np.ndarray) -> np.ndarray:
     """The paper's features: the softmax output, one per class. A forecast is taken as it is."""
-    return softmax(outputs, axis=-1) if outputs.shape[-1] > 1 else outputs
+    if outputs.shape[1] == 1:
+        return outputs
+    powers = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
 
 
 def make_job(candidate: Candidate, schedule: np.ndarray, seed: int) -> Job:
@@ -87,7 +89,7 @@ class Hybrid:
     def features(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """What the head sees: a column per output, then the weighted raw columns."""
         scaled = self.inputs.scaling(table)
-        learned = extracted(self.networks(scaled[:, self.inputs.tokens], n_jobs))
+        learned = extracted(self.networks(scaled.take(self.inputs.tokens, axis=1), n_jobs))
         return self.inputs.join(learned * self.learned_weight, scaled)
 
     def __call__(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:

@@ -5,10 +5,12 @@ scores follows smooth and oblique trends.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
 
+from firedamp._numba import kernel
 from firedamp._threads import thread_map
 from firedamp.models import relevance
 from firedamp.models.scaling import Scaling
@@ -31,16 +33,30 @@ class Expansion:
     coefficients: np.ndarray
     intercepts: np.ndarray
 
+    @cached_property
+    def _panels(self) -> np.ndarray:
+        return rbf.pack(self.centres)
+
     def __call__(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         points = self.scaling(table)
-        return rbf.expansion(points, self.centres, 1.0, self.coefficients, n_jobs, self.laplacian) + self.intercepts
+        return rbf.expansion(points, self._panels, 1.0, self.coefficients, n_jobs, self.laplacian) + self.intercepts
 
 
-def _link(scores: np.ndarray, sharpness: float, softness: float) -> np.ndarray:
+@kernel
+def _link(scores: np.ndarray, link: np.ndarray) -> np.ndarray:
     """Scores estimate probabilities already, but can be negative: p is proportional to softplus(score)^k."""
-    logits = sharpness * np.log(np.logaddexp(0, scores / softness) + 1e-300)
-    shares = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return shares / shares.sum(axis=1, keepdims=True)
+    sharpness, softness, shares = link[0], link[1], np.empty(scores.shape)
+    for row in range(len(scores)):
+        top, total = -np.inf, 0.0
+        for k in range(scores.shape[1]):
+            shares[row, k] = sharpness * np.log(np.logaddexp(0.0, scores[row, k] / softness) + 1e-300)
+            top = max(top, shares[row, k])
+        for k in range(scores.shape[1]):
+            shares[row, k] = np.exp(shares[row, k] - top)
+            total += shares[row, k]
+        for k in range(scores.shape[1]):
+            shares[row, k] /= total
+    return shares
 
 
 def _fit_link(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -48,7 +64,7 @@ def _fit_link(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
     usual = np.array([0.3, -2.5])
 
     def cost(logs: np.ndarray) -> float:
-        return -(smoothed * np.log(_link(scores, *np.exp(logs)) + 1e-300)).sum() + np.square(logs - usual).sum() / 2
+        return -(smoothed * np.log(_link(scores, np.exp(logs)) + 1e-300)).sum() + np.square(logs - usual).sum() / 2
 
     return np.exp(minimize(cost, usual, method="L-BFGS-B", bounds=[(-5, 3), (-6, 1)]).x)
 
@@ -63,7 +79,7 @@ class KernelMachine:
 
     def __call__(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         scores = self.expansions[0](table, n_jobs) + self.expansions[1](table, n_jobs)
-        return scores if self.link is None else _link(scores, *self.link)
+        return scores if self.link is None else _link(scores, self.link)
 
 
 def fit(table: np.ndarray, task: Task, n_jobs: int | None) -> tuple[KernelMachine, np.ndarray]:
@@ -84,7 +100,7 @@ def fit(table: np.ndarray, task: Task, n_jobs: int | None) -> tuple[KernelMachin
     link = _fit_link(scores[sample], task.targets[sample]) if task.classifies else None
     scales = np.sqrt(first_scales * second_scales)
     machine = KernelMachine(expansions, link, scales / np.sqrt(np.square(scales).mean()))
-    return machine, scores if link is None else _link(scores, *link)
+    return machine, scores if link is None else _link(scores, link)
 
 
 def _fit_one(table: np.ndarray, task: Task, laplacian: bool) -> tuple[Expansion, np.ndarray, np.ndarray]:
@@ -103,8 +119,8 @@ def _fit_one(table: np.ndarray, task: Task, laplacian: bool) -> tuple[Expansion,
     shuffled = np.random.default_rng(task.seed).permutation(len(centres))
     parts = np.array_split(shuffled, -(-len(centres) // _ROWS_PER_PART))
     for part in parts:
-        kernel = rbf.matrix(centres[part], centres[part], 1.0, 1, laplacian)
-        inverse = relevance.Inverse.of(kernel, ridge / counts[part])
+        matrix = rbf.matrix(centres[part], centres[part], 1.0, 1, laplacian)
+        inverse = relevance.Inverse.of(matrix, ridge / counts[part])
         coefficients[part] = own = inverse.matrix @ targets[part]
         intercepts.append(inverse.mean @ targets[part])
         errors = own / inverse.matrix.diagonal()[:, None]

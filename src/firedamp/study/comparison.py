@@ -109,7 +109,7 @@ def on_functions(names: Any, dimension: int, budget: Budget, out: Path, executor
 @single_threaded_blas()
 def on_table(options: Options, budget: Budget, out: Path, executor: Any, tell: OnProgress) -> Comparison:
     """Every run searches the same objective, so that only the optimiser's seed differs."""
-    from firedamp.models import blend, kernel_machine, tuning
+    from firedamp.models import kernel_machine, selection, tuning
     from firedamp.study import fitting
     from firedamp.study.dataset import prepare
 
@@ -118,7 +118,7 @@ def on_table(options: Options, budget: Budget, out: Path, executor: Any, tell: O
     out.mkdir(parents=True, exist_ok=True)
     encoder, _, task = fitting.make_task(dataset, dataset.own_rows, options.seed)
     table = encoder(dataset.coded)
-    inputs, recipe = blend.prepare_hybrid(table, kernel_machine.fit(table, task, None)[0], "hybrid")
+    inputs, recipe = selection.prepare_hybrid(table, kernel_machine.fit(table, task, None)[0], "hybrid")
     trial, histories = tuning.Trial.of(table, task, inputs, recipe), dict[str, list[np.ndarray]]()
     for index, (method, seed) in enumerate(
         pairs := [(method, seed) for method in budget.methods for seed in budget.seeds]

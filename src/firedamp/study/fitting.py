@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from firedamp.evaluate.splits import capped_sample
-from firedamp.models import blend, decision
+from firedamp.models import decision, selection
 from firedamp.models.decision import Decision
 from firedamp.models.task import FOLDS, Task
 from firedamp.models.tuning import Search
@@ -47,11 +47,11 @@ def make_task(dataset: Dataset, rows: np.ndarray, seed: int) -> tuple[Encoder, n
 
 
 def fit(
-    dataset: Dataset, rows: np.ndarray, options: Options, search: Search, kept: blend.Choices | None = None
-) -> tuple[Predictor, blend.Fit]:
+    dataset: Dataset, rows: np.ndarray, options: Options, search: Search, kept: selection.Choices | None = None
+) -> tuple[Predictor, selection.Fit]:
     """Nothing here sees any row but ``rows``."""
     encoder, present, task = make_task(dataset, rows, options.seed)
-    fitted = blend.fit(encoder(dataset.coded[rows]), task, options.model, search, None, kept)
+    fitted = selection.fit(encoder(dataset.coded[rows]), task, options.model, search, None, kept)
     rule = None
     if dataset.grades is not None:
         recall = options.recall if present[-1] else None

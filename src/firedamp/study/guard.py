@@ -53,6 +53,8 @@ class Guard:
         return outside & checked, far & checked, (values == UNSEEN) & self.used & ~numeric, gaps
 
     def check(self, coded: Coded, columns: Sequence[Column]) -> Findings:
+        if ((self.low <= coded.values) & (coded.values <= self.high) & ~coded.unsure).all():
+            return Findings(*[np.zeros(len(coded.values), bool)] * 3)
         outside, far, unseen, gaps = self._masks(coded, columns)
         blind = (unseen | (gaps & self.main)).any(axis=1) | (2 * gaps.sum(axis=1) > self.used.sum())
         return Findings(np.any(outside, axis=1), np.any(far, axis=1), blind)

@@ -7,7 +7,7 @@ import numpy as np
 from firedamp.evaluate.splits import capped_sample
 from firedamp.explain import permutation_importance, shap_values
 from firedamp.explain.players import Players
-from firedamp.models.blend import Fit
+from firedamp.models.selection import Fit
 from firedamp.study import explaining, factor_table
 from firedamp.study.dataset import Dataset
 from firedamp.study.predictor import Predictor

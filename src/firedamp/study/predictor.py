@@ -11,7 +11,7 @@ from firedamp.tables.encoder import Encoder
 
 def widened(outputs: np.ndarray, present: np.ndarray) -> np.ndarray:
     """A grade that no training row had gets no probability."""
-    if present.all():
+    if outputs.shape[1] == len(present):
         return outputs
     out = np.zeros((len(outputs), len(present)))
     out[:, present] = outputs

@@ -10,7 +10,7 @@ from typing import Any
 
 from firedamp._files import protect_inputs, replacing
 from firedamp.errors import InputError
-from firedamp.models.blend import KINDS, Fit
+from firedamp.models.selection import KINDS, Fit
 from firedamp.optimize import Progress
 from firedamp.study import fitting, model_file, record, scores, validation
 from firedamp.study.dataset import Dataset, prepare

@@ -6,8 +6,8 @@ import numpy as np
 
 from firedamp.evaluate import metrics
 from firedamp.limits import rules
-from firedamp.models.blend import Fit
 from firedamp.models.decision import Decision
+from firedamp.models.selection import Fit
 from firedamp.models.tuning import DROPPED
 from firedamp.study.dataset import Dataset
 from firedamp.study.predictor import Predictor

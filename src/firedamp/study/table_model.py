@@ -51,6 +51,10 @@ class TableModel:
     def feature_names_in_(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @cached_property
+    def _all_numeric(self) -> bool:
+        return all(column.keys is None for column in self.columns)
+
     @property
     def classes_(self) -> np.ndarray:
         if self.grades is None:
@@ -68,7 +72,7 @@ class TableModel:
         if isinstance(table, pd.DataFrame) and table.columns.tolist() == self.feature_names_in_:
             table = table.to_numpy()
         fits = isinstance(table, np.ndarray) and table.dtype.kind in "if" and table.shape[1:] == (len(self.columns),)
-        if fits and all(column.keys is None for column in self.columns) and np.isfinite(table).all():
+        if fits and self._all_numeric and np.isfinite(table).all():
             return np.asarray(table, np.float64)
         return None
 
@@ -88,14 +92,17 @@ class TableModel:
         outside, far, blind = self.guard.check(coded, self.columns)
         outputs = self.predictor.outputs(coded.values)
         # A forecast for a record reading follows the trend and is worth seeing. A grade has no trend.
-        outputs[blind if self.grades is None else blind | far] = np.nan
-        return outputs, blind | far, outside
+        unassessed = blind | far
+        outputs[blind if self.grades is None else unassessed] = np.nan
+        return outputs, unassessed, outside
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
         answers = self.predictor.answers(outputs)
-        return (
-            answers if self.grades is None else np.where(np.isnan(outputs[:, 0]), NOT_ASSESSED, self.classes_[answers])
-        )
+        if self.grades is None:
+            return answers
+        grades = self.classes_[answers]
+        grades[np.isnan(outputs[:, 0])] = NOT_ASSESSED
+        return grades
 
     def predict(self, table: Any) -> np.ndarray:
         """Grades as text, or ``"not assessed"``; or forecasts, NaN where a main indicator is missing."""

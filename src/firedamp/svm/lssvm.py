@@ -26,7 +26,8 @@ class _BaseLSSVM(BaseEstimator):
 
     def _outputs(self, X: ArrayLike) -> np.ndarray:
         table = check.fitted_table(self, X)
-        return rbf.expansion(table, self.support_vectors_, self.gamma_, self.dual_coef_, self.n_jobs) + self.intercept_
+        panels = rbf.pack(self.support_vectors_)
+        return rbf.expansion(table, panels, self.gamma_, self.dual_coef_, self.n_jobs) + self.intercept_
 
 
 class _BaseLSSVR(RegressorMixin, _BaseLSSVM):

@@ -3,12 +3,14 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
+from functools import cached_property
+from itertools import combinations, pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from firedamp._numba import kernel
 from firedamp._threads import slices, thread_count, thread_map
 from firedamp.svm import pair, rbf, smo, votes
 from firedamp.svm.row_cache import RowCache, Source, make_cache
@@ -38,15 +40,28 @@ class Machine:
     intercepts: np.ndarray
     slopes: np.ndarray
 
+    @cached_property
+    def _by_class(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Each class's packed vectors, their coefficients, and the pairs that they count in."""
+        blocks = [slice(*span) for span in pairwise(self.class_starts)]
+        return [
+            (rbf.pack(self.vectors[block]), self.coefficients[:, block].copy(), votes.pairs_with(own, len(blocks)))
+            for own, block in enumerate(blocks)
+        ]
+
     def decisions(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
-        """Shaped (pair, row)."""
-        classes = len(self.class_starts) - 1
-        out = np.repeat(self.intercepts[:, None], len(table), axis=1)
-        for own in range(classes):
-            block = slice(*self.class_starts[own : own + 2])
-            part = rbf.expansion(table, self.vectors[block], self.gamma, self.coefficients[:, block], n_jobs).T
-            out[votes.pairs_with(own, classes)] += part
+        """Shaped (row, pair)."""
+        out = self.intercepts[None].repeat(len(table), axis=0)
+        for panels, coefficients, pairs in self._by_class:
+            _add_columns(rbf.expansion(table, panels, self.gamma, coefficients, n_jobs), pairs, out)
         return out
+
+
+@kernel
+def _add_columns(part: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        for place in range(len(columns)):
+            out[row, columns[place]] += part[row, place]
 
 
 def _map_pairs(
@@ -80,7 +95,7 @@ def _source(rows: Rows, share_distances: bool, n_jobs: int | None) -> Source:
     distances = np.empty((0, 0), np.float32)
     if share_distances and len(rows.points) <= _MAX_ROWS_WITH_SHARED_DISTANCES:
         distances = rbf.squared_distances(rows.points, rows.points, np.float32, n_jobs)
-    return Source(rows.points, rbf.pack(rbf.writable(rows.points)), distances)
+    return Source(rows.points, rbf.pack(rows.points), distances)
 
 
 def fit(
@@ -143,6 +158,7 @@ def grid_accuracy(
     for group in slices(len(gammas), max(1, _MAX_PENDING_DECISIONS // (pairs * len(rising) * len(truth)))):
         decisions = _map_pairs(work, source, rows.labels, classes, list(gammas[group]), solver)
         for one_gamma in slices(len(decisions), pairs):
-            predicted = votes.class_scores(np.stack(decisions[one_gamma]), classes).argmax(axis=0)
+            by_pair = np.stack(decisions[one_gamma], axis=-1).reshape(-1, pairs)
+            predicted = votes.class_scores(by_pair, classes).argmax(axis=1).reshape(len(rising), -1)
             scores.append(((predicted == truth) * credit).sum(axis=1))
     return np.stack(scores, axis=1)[place_of_c]

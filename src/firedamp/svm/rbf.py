@@ -24,12 +24,16 @@ _EXP_IN_FEATURES = 24
 
 
 @kernel
-def pack(centres: np.ndarray) -> np.ndarray:
+def _pack(centres: np.ndarray) -> np.ndarray:
     panels = np.zeros((-(-len(centres) // (_BLOCKS * LANES)) * _BLOCKS, centres.shape[1], LANES))
     for row in range(len(centres)):
         for feature in range(centres.shape[1]):
             panels[row // LANES, feature, row % LANES] = centres[row, feature]
     return panels
+
+
+def pack(centres: np.ndarray) -> np.ndarray:
+    return _pack(writable(centres))
 
 
 @inlined
@@ -122,14 +126,20 @@ def _dot_from(values: np.ndarray, coefficients: np.ndarray, output: int, start: 
     return total
 
 
-def _row_tasks(points: np.ndarray, centres: np.ndarray) -> list[slice]:
-    work = max(1, len(centres)) * (centres.shape[1] + _EXP_IN_FEATURES)
-    return slices(len(points), max(4 * _POINTS, _WORK_PER_TASK // work))
+def _by_rows(
+    fill: Any, points: np.ndarray, panels: np.ndarray, out: np.ndarray, n_jobs: int | None, *rest: Any
+) -> None:
+    work = max(1, len(panels)) * LANES * (panels.shape[1] + _EXP_IN_FEATURES)
+    size = max(4 * _POINTS, _WORK_PER_TASK // work)
+    if len(points) <= size:
+        fill(points, panels, *rest, out)
+    else:
+        thread_map(lambda rows: fill(points[rows], panels, *rest, out[rows]), slices(len(points), size), n_jobs)
 
 
 def writable(array: np.ndarray) -> np.ndarray:
     """numba would compile each kernel again for a read-only or strided array."""
-    ready = array.dtype == np.float64 and array.flags.c_contiguous and array.flags.writeable
+    ready = array.flags.carray and array.dtype == np.float64
     return array if ready else np.array(array, np.float64, order="C")
 
 
@@ -147,29 +157,23 @@ def matrix(
     laplacian: bool = False,
     dtype: type = np.float64,
 ) -> np.ndarray:
-    points, panels = writable(points), pack(writable(centres))
+    points, panels = writable(points), pack(centres)
     out: np.ndarray = np.empty((len(points), len(centres)), dtype)
-    tasks = _row_tasks(points, centres)
-    thread_map(lambda rows: _fill(points[rows], panels, float(gamma), laplacian, out[rows]), tasks, n_jobs)
+    _by_rows(_fill, points, panels, out, n_jobs, float(gamma), laplacian)
     return out
 
 
 def expansion(
     points: np.ndarray,
-    centres: np.ndarray,
+    panels: np.ndarray,
     gamma: float,
     coefficients: np.ndarray,
     n_jobs: int | None = None,
     laplacian: bool = False,
 ) -> np.ndarray:
-    """``kernel(points, centres) @ coefficients.T`` without the kernel matrix."""
-    points, panels, coefficients = writable(points), pack(writable(centres)), writable(coefficients)
+    """``kernel(points, centres) @ coefficients.T`` without the kernel matrix, for centres that are packed."""
     out = np.zeros((len(points), len(coefficients)))
-    thread_map(
-        lambda rows: _add_expansions(points[rows], panels, float(gamma), laplacian, coefficients, out[rows]),
-        _row_tasks(points, centres),
-        n_jobs,
-    )
+    _by_rows(_add_expansions, writable(points), panels, out, n_jobs, float(gamma), laplacian, writable(coefficients))
     return out
 
 

@@ -50,27 +50,23 @@ class _BaseSVC(ClassifierMixin, BaseEstimator):
         table = check.fitted_table(self, X)
         return self.machine_.decisions(table, self.n_jobs)
 
-    def _winners(self, decisions: np.ndarray) -> np.ndarray:
-        return votes.class_scores(decisions, len(self.classes_)).argmax(axis=0)
-
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Decision values, with the shapes and signs of scikit-learn's ``SVC``."""
         decisions = self._pair_decisions(X)
         if len(self.classes_) == 2:
-            return -decisions[0]
+            return -decisions[:, 0]
         if self.decision_function_shape == "ovo":
-            return decisions.T
-        return votes.class_scores(decisions, len(self.classes_)).T
+            return decisions
+        return votes.class_scores(decisions, len(self.classes_))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        winners = self._winners(self._pair_decisions(X))
+        winners = votes.class_scores(self._pair_decisions(X), len(self.classes_)).argmax(axis=1)
         return self.classes_[winners]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Probabilities under the class weights. The largest is always that of the predicted class."""
         decisions = self._pair_decisions(X)
-        log_odds = decisions * self.machine_.slopes[:, None]
-        return votes.class_probabilities(log_odds, self._winners(decisions), len(self.classes_)).T
+        return votes.class_probabilities(decisions, self.machine_.slopes, len(self.classes_))
 
 
 class SVC(_BaseSVC):

@@ -49,5 +49,5 @@ class Encoder:
         return cls(fills, sources.astype(np.int64), labels)
 
     def __call__(self, coded: np.ndarray) -> np.ndarray:
-        filled = np.where(np.isnan(coded), self.fills, coded)[:, self.sources]
+        filled = np.where(np.isnan(coded), self.fills, coded).take(self.sources, axis=1)
         return np.where(np.isnan(self.labels), filled, filled == self.labels)

@@ -9,8 +9,6 @@ from firedamp.transformer import passes
 from firedamp.transformer.weights import Weights
 
 _ROWS_PER_TASK = 256
-# In standard deviations. It keeps float32 finite for any reading.
-_FARTHEST = 1e3
 
 
 @dataclass(frozen=True)
@@ -27,12 +25,13 @@ class Ensemble:
 
     def __call__(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """The members' mean, shaped (row, output)."""
-        table = np.ascontiguousarray(table.clip(-_FARTHEST, _FARTHEST), np.float32)
+        table = np.ascontiguousarray(table, np.float64)
         total = np.zeros((len(table), self.outputs))
 
         def fill(rows: slice) -> None:
+            part, out = table[rows], total[rows]
             for weights in self.members:
-                passes.add_outputs(weights, table[rows], total[rows])
+                passes.add_outputs(weights, part, out)
 
         thread_map(fill, slices(len(table), _ROWS_PER_TASK), n_jobs)
         return total / len(self.members)

@@ -21,6 +21,8 @@ from firedamp.transformer.products import (
 )
 from firedamp.transformer.weights import LAYERS, Weights
 
+# In standard deviations. It keeps float32 finite for any reading.
+_FARTHEST = 1e3
 # Not literals, for each of which numba would compile a product again.
 _SET, _ADD = np.False_, np.True_
 
@@ -54,12 +56,12 @@ def make_activations(weights: Weights) -> Activations:
     stacked, hidden = lanes((LAYERS + 1) * size + 1), lanes(len(weights.output))
     for lane in range(1, LANES + 1):
         stacked[-lane] = hidden[-lane] = 1
-    by_head = lanes(2 * LAYERS * heads * size).reshape(2, LAYERS, heads, tokens, channels, LANES)
+    by_head = np.empty((2, LAYERS, heads, tokens, channels, LANES), np.float32)
     return Activations(
         lanes(tokens).reshape(1, tokens, LANES),
         stacked[:-LANES].reshape(LAYERS + 1, tokens, channels, LANES),
         by_head[0],
-        lanes(LAYERS * heads * tokens * tokens).reshape(LAYERS, heads, tokens, tokens, LANES),
+        np.empty((LAYERS, heads, tokens, tokens, LANES), np.float32),
         by_head[1],
         stacked[LAYERS * size * LANES :].reshape(1, -1, LANES),
         hidden.reshape(1, -1, LANES),
@@ -104,7 +106,7 @@ def add_outputs(weights: Weights, table: np.ndarray, out: np.ndarray) -> None:
         count = min(LANES, len(table) - first)
         for lane in range(count):
             for column in range(table.shape[1]):
-                seen.values[0, column, lane] = table[first + lane, column]
+                seen.values[0, column, lane] = min(max(table[first + lane, column], -_FARTHEST), _FARTHEST)
         forward(weights, seen)
         for lane in range(count):
             for output in range(out.shape[1]):

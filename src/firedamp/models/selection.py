@@ -1,0 +1,124 @@
+"""Fit the hybrid and the kernel machine, and choose between them or a blend on training rows."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from firedamp._blas import single_threaded_blas
+from firedamp.factors.correlation import significant
+from firedamp.models import hybrid, kernel_machine, tuning
+from firedamp.models.blend import Blend, reweighted
+from firedamp.models.hybrid import Candidate, Hybrid, Inputs
+from firedamp.models.kernel_machine import KernelMachine
+from firedamp.models.task import FOLDS, Task
+from firedamp.models.trend import Trend
+from firedamp.optimize import Result
+
+KINDS = ("auto", "hybrid", "kernel", "blend", "paper")
+# With fewer rows, validation cannot tell one network from another.
+MIN_ROWS_FOR_NETWORKS = 60
+_SHARES = {
+    "auto": (0, 0.25, 0.5, 0.75, 1),
+    "blend": (0.25, 0.5, 0.75),
+    "kernel": (0,),
+    "hybrid": (1,),
+    "paper": (1,),
+}
+
+
+class Choices(NamedTuple):
+    """What a fit settled on, which a refit on more rows keeps."""
+
+    kind: str
+    hybrid_share: float
+    candidates: list[Candidate]
+
+
+class Fit(NamedTuple):
+    """``held_out`` are the outputs for each training row from the inner folds; ``losses`` score each share.
+
+    ``hybrid`` is there whenever one was fitted, even if the model gives it no share.
+    """
+
+    model: Blend
+    held_out: np.ndarray
+    choices: Choices
+    losses: dict[float, float]
+    search: Result | None
+    hybrid: Hybrid | None
+
+
+class _Base(NamedTuple):
+    """Screening, trend and kernel machine: all that is fitted before any network."""
+
+    columns: np.ndarray
+    trend: Trend | None
+    task: Task
+    kernel: KernelMachine
+    held_out: np.ndarray
+    error: float
+
+
+def _fit_base(table: np.ndarray, task: Task, columns: np.ndarray, n_jobs: int | None) -> _Base:
+    inner = table[:, columns]
+    if task.classifies:
+        return _Base(columns, None, task, *kernel_machine.fit(inner, task, n_jobs), 0.0)
+    trend, line_error = Trend.fit(inner, task.y)
+    rest = replace(task, targets=(task.targets - trend.line(inner)) / trend.unit)
+    kernel, held_out = kernel_machine.fit(inner, rest, n_jobs)
+    # The line has seen each row, which flatters more columns. So scale its own held-out error, not the fit's.
+    return _Base(columns, trend, rest, kernel, held_out, rest.loss(held_out) * line_error)
+
+
+def _screened_base(table: np.ndarray, task: Task, screen: bool, n_jobs: int | None) -> _Base:
+    """Pearson screening drops factors that act nonlinearly, so it must earn its place on held-out error."""
+    whole = _fit_base(table, task, np.arange(table.shape[1]), n_jobs)
+    if task.classifies or not screen or len(kept := significant(table, task.y)) == table.shape[1]:
+        return whole
+    screened = _fit_base(table, task, kept, n_jobs)
+    return screened if screened.error < 0.98 * whole.error else whole
+
+
+def prepare_hybrid(inner: np.ndarray, kernel: KernelMachine, kind: str) -> tuple[Inputs, hybrid.Recipe]:
+    recipe = hybrid.PAPER if kind == "paper" else hybrid.OURS
+    return Inputs.fit(inner, None if recipe.plain else kernel.relevance), recipe
+
+
+@single_threaded_blas()
+def fit(
+    table: np.ndarray,
+    task: Task,
+    kind: str,
+    search: tuning.Search,
+    n_jobs: int | None,
+    kept: Choices | None = None,
+) -> Fit:
+    """Fit and choose. With ``kept``, refit those choices and search nothing."""
+    if kind == "auto" and kept is None and len(table) < MIN_ROWS_FOR_NETWORKS:
+        kind = "kernel"
+    shares = _SHARES[kind] if kept is None else (kept.hybrid_share,)
+    base = _screened_base(table, task, kind in ("auto", "kernel", "blend"), n_jobs)
+    class_weights = (task.weights @ task.targets) / task.targets.sum(axis=0) if task.classifies else np.ones(1)
+
+    networked, from_hybrid, result, candidates = (
+        None,
+        base.held_out,
+        None,
+        [] if kept is None else kept.candidates,
+    )
+    if max(shares) > 0:
+        inner = table[:, base.columns]
+        inputs, recipe = prepare_hybrid(inner, base.kernel, kind)
+        if not candidates:
+            result = tuning.tune(tuning.Trial.of(inner, base.task, inputs, recipe), recipe, search, task.seed, n_jobs)
+            candidates = tuning.best_candidates(result, FOLDS)
+        networked, from_hybrid = hybrid.fit(inner, base.task, inputs, recipe, candidates, n_jobs)
+        from_hybrid = reweighted(from_hybrid, 1 / class_weights)
+
+    mixed = {share: share * from_hybrid + (1 - share) * base.held_out for share in shares}
+    losses = {share: base.task.loss(reweighted(outputs, class_weights)) for share, outputs in mixed.items()}
+    share = min(losses, key=losses.__getitem__)
+    members = base.kernel if share < 1 else None, networked if share > 0 else None
+    model = Blend(base.columns, base.trend, *members, float(share), 1 / class_weights)
+    return Fit(model, model.finish(table, mixed[share]), Choices(kind, share, candidates), losses, result, networked)
