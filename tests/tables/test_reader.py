@@ -1,4 +1,5 @@
 import datetime
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firedamp import InputError, read_table
-from firedamp.tables import columns, dates, grades, numbers, reader, sources
+from firedamp.tables import columns, dates, delimited, grades, numbers, reader, sources
 from firedamp.tables.reader import Cells, TableFile
 
 CLEAN = "depth,gas,grade\n408,1.92,None\n1411,2.15,Severe\n420,0.5,None\n"
@@ -199,3 +200,40 @@ def test_day_and_month_are_told_by_the_column_or_not_at_all():
 )
 def test_grades_and_their_order(cells, order, expected):
     assert grades.read(Cells.of(pd.DataFrame({"g": cells * 3})), "g", order) == expected
+
+
+ODD_LINES = [
+    "",
+    ",,",
+    "Total,9,",
+    "depth,gas,grade",
+    '7,1.5,"two\nlines"',
+    "8, 2.5, x",
+    "9,3",
+    "Average,2,",
+    "5,,",
+    "1,2,3,4",
+]
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 2999), st.sampled_from(ODD_LINES)), max_size=3), st.sampled_from(["\n", "\r\n"])
+)
+def test_reading_in_bulk_changes_nothing(tmp_path_factory, odd_lines, end):
+    lines = [f"{k},{k % 7}.5,{'ab'[k % 2]}" for k in range(3000)]
+    for place, line in odd_lines:
+        lines[place] = line
+    path = tmp_path_factory.getbasetemp() / "long.csv"
+    path.write_bytes(end.join(["depth,gas,grade", *lines, "Mean,3,", *[",,"] * 900]).encode())
+
+    def read():
+        try:
+            cells = TableFile(path).read()
+        except InputError as error:
+            return str(error)
+        return cells.frame.to_dict("split"), cells.skipped
+
+    with mock.patch.object(delimited, "_MOST_LINES_PER_BLOCK", 467), mock.patch.object(reader, "_CELLS_PER_CHUNK", 1):
+        in_bulk = read()
+        with mock.patch.object(delimited, "_in_bulk", return_value=None):
+            assert in_bulk == read()

@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
+
+import pyarrow.compute
 
 from firedamp.errors import InputError
 from firedamp.tables import numbers, text
-from firedamp.tables.sources import HEAD_ROWS, Row, Source
+from firedamp.tables.rows import HEAD_ROWS, Row, Run, Source
 
 MAX_COLUMNS = 2000
 
@@ -27,12 +29,20 @@ def _is_blank(cells: Sequence[Any]) -> bool:
     return not any(cell.strip() if isinstance(cell, str) else True for cell in cells)
 
 
+def _is_total(lead: Any) -> bool:
+    return isinstance(lead, str) and lead.strip()[:1].isalpha() and bool(_TOTAL.fullmatch(lead.strip().lower()))
+
+
 class Layout:
     """The column ``names``, and by iteration the data rows. ``skipped`` lists rows of totals and notes."""
 
     def __init__(self, source: Source) -> None:
-        rows = (row for row in source.rows if not _is_blank(row.cells))
-        head = list(islice(rows, HEAD_ROWS))
+        read: list[Row] = []
+        for part in source.parts:
+            read += (row for row in part.rows() if not _is_blank(row.cells))
+            if len(read) >= HEAD_ROWS:
+                break
+        head = read[:HEAD_ROWS]
         if not head:
             raise InputError("The file is empty.")
         width = max(len(row.cells) for row in head)
@@ -41,28 +51,45 @@ class Layout:
         grid = [[*row.cells, *[""] * (width - len(row.cells))] for row in head]
         self._numeric = _numeric_columns(grid)
         first, last = _header_span(grid, self._numeric)
-        self._headers = grid[first : last + 1]
         self.width = max(len(row.cells) for row in head[first : last + 1]) if source.delimited else width
-        self.names = _names(self._headers)[: self.width]
+        self._headers = [header[: self.width] for header in grid[first : last + 1]]
+        self.names = _names(grid[first : last + 1])[: self.width]
         self.skipped: list[int] = []
-        self._rows = chain(head[last + 1 :], rows)
+        self._parts = chain(read[last + 1 :], source.parts)
 
-    def __iter__(self) -> Iterator[Row]:
-        held: list[Row] = []
-        for row in self._fitted_rows():
-            held.append(row)
+    def __iter__(self) -> Iterator[Row | Run]:
+        held: list[Row] = []  # the last rows, which may turn out to be footers
+        for part in self._parts:
+            if isinstance(part, Run) and len(part.table) > 2 * HEAD_ROWS and self._is_all_data(part.table):
+                body, tail = part.split(len(part.table) - HEAD_ROWS)
+                yield from (*held, body)
+                held = tail.rows()
+            else:
+                held += self._fitted(part.rows())
             if len(held) > 2 * HEAD_ROWS:
-                yield from held[:HEAD_ROWS]
-                del held[:HEAD_ROWS]
+                yield from held[:-HEAD_ROWS]
+                del held[:-HEAD_ROWS]
         for _ in range(_FOOTER_ROWS):
             if len(held) > 1 and self._is_footer(held[-1].cells, held[:-1]):
                 self.skipped.append(held.pop().number)
         yield from held
 
-    def _fitted_rows(self) -> Iterator[Row]:
-        width, headers = self.width, [header[: self.width] for header in self._headers]
-        for row in self._rows:
+    def _is_all_data(self, table: pyarrow.Table) -> bool:
+        """By the first column alone: no row can be blank, a total or a header."""
+        leads = pyarrow.compute.unique(table.column(0))
+        suspects = leads.filter(pyarrow.compute.invert(pyarrow.compute.match_substring_regex(leads, "[0-9]")))
+        return (
+            table.num_columns == self.width
+            and not any(not lead.strip() or _is_total(lead) for lead in suspects.to_pylist())
+            and not any(leads.index(header[0]).as_py() >= 0 for header in self._headers)
+        )
+
+    def _fitted(self, rows: list[Row]) -> Iterator[Row]:
+        width = self.width
+        for row in rows:
             cells = row.cells
+            if _is_blank(cells):
+                continue
             if len(cells) != width:
                 if not _is_blank(cells[width:]):
                     if self._is_note(cells):
@@ -73,10 +100,9 @@ class Layout:
                         "Look for a stray separator or a decimal comma."
                     )
                 cells = cells[:width] + [""] * (width - len(cells))
-            lead = cells[0]
-            if isinstance(lead, str) and lead.strip()[:1].isalpha() and _TOTAL.fullmatch(lead.strip().lower()):
+            if _is_total(cells[0]):
                 self.skipped.append(row.number)
-            elif cells not in headers:
+            elif cells not in self._headers:
                 yield row if cells is row.cells else Row(row.number, cells)
 
     def _is_note(self, cells: list[Any]) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute
 
 from firedamp.errors import InputError, quoted
 from firedamp.tables import text
@@ -21,6 +22,7 @@ _NUMBER = re.compile(
     rf"'?(?P<bound><=?|>=?|[\u2264\u2265~\u2248约])?(?P<sign>[-+\u2212\u2013])?(?P<money>[$€£¥])?"
     rf"(?P<digits>[\d.,'\u2019]*\d[.,]?)(?P<power>e[-+]?\d+)?(?P<unit>{UNIT}|[$€£])?"
 )
+_USUAL = re.compile(r"-?([0-9]{1,99}(?:(\.)[0-9]+)?)")
 _BRACKETED = re.compile(r"\((.+)\)|(.+)-")
 _SPACED = re.compile(r"\d[.,]?\s+(?!\d{3}(?!\d))[.,]?\d")
 _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -46,6 +48,8 @@ def parse(cell: Any) -> Number | None:
     if not isinstance(cell, str):
         is_number = isinstance(cell, int | float | np.number | Decimal) and not isinstance(cell, bool)
         return Number(float(cell)) if is_number and math.isfinite(cell) else None
+    if usual := _USUAL.fullmatch(cell):
+        return Number(float(cell), usual[2] or "", bool(_EITHER.fullmatch(usual[1])))
     spelled, sign = text.key(cell).replace("。", "."), 1
     if bracketed := _BRACKETED.fullmatch(spelled):
         spelled, sign = bracketed[1] or bracketed[2], -1
@@ -93,9 +97,12 @@ def _all_plain(cells: pd.Series) -> np.ndarray | None:
         return cells.to_numpy(np.float64, na_value=np.nan)
     if not isinstance(cells.dtype, pd.StringDtype):
         return None
+    texts = pyarrow.array(cells.array)
+    if pyarrow.compute.any(empty := pyarrow.compute.equal(texts, "")).as_py():
+        texts = pyarrow.compute.if_else(empty, None, texts)
     try:
-        return cells.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
-    except ValueError:
+        return np.asarray(texts.cast(pyarrow.float64()))
+    except pyarrow.ArrowInvalid:
         return None
 
 

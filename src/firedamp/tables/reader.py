@@ -1,17 +1,20 @@
 """The one reader behind every command."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from firedamp._files import PathLike
 from firedamp.errors import InputError, quoted
 from firedamp.tables import numbers, sources, text
 from firedamp.tables.layout import MAX_COLUMNS, Layout
+from firedamp.tables.rows import Row, Run
 
 _CELLS_PER_CHUNK = 500_000
 
@@ -28,7 +31,7 @@ class Cells:
     def of(cls, frame: pd.DataFrame, decimal: str | None = None, skipped: list[int] | None = None) -> "Cells":
         if decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ',', not {decimal!r}.")
-        frame = frame.rename(columns=str)
+        frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
         if frame.columns.has_duplicates:
             raise InputError(f"Column names repeat: {quoted(frame.columns[frame.columns.duplicated()])}.")
         if decimal is None:
@@ -106,23 +109,54 @@ class TableFile:
     def _frames(self, path: Path, kind: str, skipped: list[int]) -> Iterator[pd.DataFrame]:
         source = sources.read_text(path, self.encoding) if kind == "text" else sources.read_workbook(path, self.sheet)
         layout = Layout(source)
-        layout.skipped, rows = skipped, iter(layout)
+        layout.skipped = skipped
         names = [name or f"column {index + 1}" for index, name in enumerate(layout.names)]
         size, padding = max(1000, _CELLS_PER_CHUNK // len(names)), None
-        while chunk := list(islice(rows, size)):
-            dtype = "string[pyarrow]" if source.delimited else object
-            index = np.array([row.number for row in chunk])
-            frame = pd.DataFrame([row.cells for row in chunk], index, names, dtype)
+        for parts in _in_chunks(layout, size):
+            frame = _frame(parts, names, source.delimited)
             unnamed = [name for name, given in zip(names, layout.names, strict=True) if not given]
             blank = [name for name in unnamed if (frame[name].astype(str).str.strip() == "").all()]
             padding = blank if padding is None else padding
             if late := [name for name in padding if name not in blank]:
                 raise InputError(f"There are values in {late[0]}, which has no name. Give it one in the header.")
-            yield frame.drop(columns=padding)
+            yield frame.drop(columns=padding) if padding else frame
+
+
+def _in_chunks(parts: Iterable[Row | Run], size: int) -> Iterator[list[Row | Run]]:
+    chunk, room = list[Row | Run](), size
+    for part in parts:
+        while isinstance(part, Run) and len(part.table) > room:
+            fitting, part = part.split(room)
+            yield [*chunk, fitting]
+            chunk, room = [], size
+        chunk.append(part)
+        room -= len(part.table) if isinstance(part, Run) else 1
+        if not room:
+            yield chunk
+            chunk, room = [], size
+    if chunk:
+        yield chunk
+
+
+def _frame(parts: list[Any], names: list[str], delimited: bool) -> pd.DataFrame:
+    if not delimited:
+        return pd.DataFrame([row.cells for row in parts], np.array([row.number for row in parts]), names, object)
+    tables, line_numbers = [], list[Any]()
+    for kind, group in groupby(parts, type):
+        if kind is Run:
+            for run in group:
+                tables.append(run.table.rename_columns(names))
+                line_numbers.append(np.arange(run.first, run.first + len(run.table)))
+        else:
+            own_numbers, cells = zip(*group, strict=True)
+            columns = [pyarrow.array(column, pyarrow.large_string()) for column in zip(*cells, strict=True)]
+            tables.append(pyarrow.table(columns, names))
+            line_numbers.append(own_numbers)
+    texts = map(pd.arrays.ArrowStringArray, pyarrow.concat_tables(tables).columns)
+    return pd.DataFrame(dict(zip(names, texts, strict=True)), np.concatenate(line_numbers), copy=False)
 
 
 def _parquet_frames(path: Path) -> Iterator[pd.DataFrame]:
-    import pyarrow
     import pyarrow.parquet
 
     try:

@@ -1,40 +1,23 @@
 """A file's rows of cells, whatever its format. The format is told from the content, not the name."""
 
-import csv
 import io
 import zipfile
-from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from firedamp.errors import InputError, quoted
-from firedamp.tables import numbers, text
+from firedamp.tables import delimited, numbers, text
+from firedamp.tables.rows import HEAD_ROWS, Row, Source
 
 MAX_FILE_BYTES = 10**9
 MAX_WORKBOOK_BYTES = 10**8
-HEAD_ROWS = 200
 
 # Without a short list, a few Chinese headers are often taken for some rarer code page.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb2312", "gb18030", "cp1252", "cp1250", "cp1251"]
 # A table has so little prose that a Western code page, which decodes anything, can edge out the right
 # one. Text is seldom valid in these by accident.
 _STRICT = ["utf_8", "gb2312"]
-# On a tie the earlier wins: a comma or a space may also sit inside a number.
-_SEPARATORS = "\t;|\uff1b,\uff0c "
-
-
-class Row(NamedTuple):
-    number: int
-    cells: list[Any]
-
-
-class Source(NamedTuple):
-    """A ``delimited`` row with more cells than the header has slipped; a sheet's row cannot."""
-
-    rows: Iterator[Row]
-    delimited: bool
 
 
 def kind_of(path: Path) -> str:
@@ -50,7 +33,7 @@ def kind_of(path: Path) -> str:
 
 
 def read_text(path: Path, encoding: str | None) -> Source:
-    return Source(_split(_lines(path, encoding)), delimited=True)
+    return Source(delimited.split(_lines(path, encoding)), delimited=True)
 
 
 def _lines(path: Path, encoding: str | None) -> Iterator[str]:
@@ -72,40 +55,6 @@ def _lines(path: Path, encoding: str | None) -> Iterator[str]:
         raise InputError(f"Cannot read {path} as {encoding}: {error}. Name its --encoding.") from error
 
 
-def _agreement(lines: list[str], separator: str) -> tuple[int, int]:
-    """How many lines split into the commonest number of cells, and how many numbers that yields."""
-    rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    found = sum(numbers.parse(cell) is not None for row in rows[-5:] for cell in row[:50])
-    return max(widths.values(), default=0), found
-
-
-def _split(lines: Iterator[str]) -> Iterator[Row]:
-    head, line = list(islice(lines, HEAD_ROWS)), 0
-    try:
-        if head and head[0].strip('"\r\n')[:-1].lower() == "sep=":  # Excel's hint
-            separator, head[0] = head[0].strip('"\r\n')[-1], ""
-        else:
-            scores = {separator: _agreement(head, separator) for separator in _SEPARATORS}
-            most = max(agreeing for agreeing, _ in scores.values())
-            likely = [separator for separator, (agreeing, _) in scores.items() if 2 * agreeing >= most]
-            separator = next((one for one in likely if scores[one][1]), max(likely, key=scores.__getitem__))
-        reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True)
-        for cells in reader:
-            # An unclosed quote would silently swallow the rows below it.
-            if reader.line_num > line + 1 and _swallowed_rows(cells, separator):
-                raise csv.Error("a quotation mark is not closed")
-            yield Row(line + 1, cells)
-            line = reader.line_num
-    except csv.Error as error:
-        raise InputError(f"Cannot split line {line + 1} into cells: {error}.") from error
-
-
-def _swallowed_rows(cells: list[str], separator: str) -> bool:
-    later_lines = [line for cell in cells for line in cell.splitlines()[1:]]
-    return any(line.count(separator) >= max(2, len(cells) - 1) for line in later_lines)
-
-
 def read_workbook(path: Path, sheet: str | int | None) -> Source:
     import python_calamine
 
@@ -124,7 +73,7 @@ def read_workbook(path: Path, sheet: str | int | None) -> Source:
         for cells in grid[top : bottom + 1]:
             cells[left : right + 1] = grid[top][left : left + 1] * len(cells[left : right + 1])
     if chosen.width == 1:  # a text file pasted into one column
-        return Source(_split(io.StringIO("\n".join(str(cells[-1]) for cells in grid))), delimited=True)
+        return Source(delimited.split(io.StringIO("\n".join(str(cells[-1]) for cells in grid))), delimited=True)
     return Source((Row(number, cells) for number, cells in enumerate(grid, 1)), delimited=False)
 
 

@@ -34,7 +34,8 @@ def as_text(cell: Any) -> str:
     """A cell as it would be shown, on one line."""
     if isinstance(cell, float):
         return f"{cell:.15g}"
-    return " ".join(str(cell).translate(_INVISIBLE).split())
+    shown = str(cell)
+    return " ".join((shown if shown.isprintable() else shown.translate(_INVISIBLE)).split())
 
 
 def key(cell: Any) -> str:
