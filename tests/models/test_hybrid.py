@@ -11,7 +11,7 @@ from firedamp.models import hybrid, tuning
 from firedamp.models.task import Task
 from firedamp.transformer import accelerator, training
 
-GOOD = {"num_heads": 2, "key_dim": 30, "units_fc1": 60, "learning_rate": 0.002}
+GOOD = {"num_heads": 2, "key_dim": 30, "units_fc1": 60, "learning_rate": 0.003}
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ DATA = Data.of(SCALED, np.eye(3)[Y], np.ones(150))
 
 
 def job(sizes, rows=150):
-    return Job(Sizes(*sizes), 0.003, make_schedule(np.arange(rows), 5, rows, seed=0), 7)
+    return Job(Sizes(*sizes), np.full(5, 0.003), make_schedule(np.arange(rows), 5, rows, seed=0), 7)
 
 
 def unpadded(sizes, columns, d_model, outputs):

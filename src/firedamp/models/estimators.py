@@ -42,8 +42,8 @@ class AFTTransformerSVC(ClassifierMixin, _BaseHybrid):
 
     Parameters
     ----------
-    population, iterations : the search's budget. The paper's is 30 and 350; ``None`` is about half a
-        minute on two cores.
+    population, iterations : the search's budget. The paper's is 30 and 350; ``None`` is about fifteen
+        seconds on two cores.
     method : a name from ``firedamp.optimize.METHODS``, or an algorithm.
     random_state : one seed gives one model, whatever ``n_jobs`` is.
     model : ``"hybrid"``; ``"paper"`` for the paper's plain recipe; ``"kernel"`` for the kernel machine

@@ -74,9 +74,11 @@ def extracted(outputs: np.ndarray) -> np.ndarray:
     return powers / powers.sum(axis=1, keepdims=True)
 
 
-def make_job(candidate: Candidate, schedule: np.ndarray, seed: int) -> Job:
+def make_job(candidate: Candidate, schedule: np.ndarray, seed: int, plain: bool) -> Job:
     sizes = Sizes(*(candidate[name] for name in Sizes._fields))
-    return Job(sizes, candidate["learning_rate"], schedule, seed)
+    # At a steady rate the last step is a matter of luck, and a search would pick the luckiest.
+    fading = np.linspace(1, 1 if plain else 0, len(schedule), endpoint=False)
+    return Job(sizes, candidate["learning_rate"] * fading, schedule, seed)
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,7 @@ def fit(
             ranked[index % len(ranked)],
             make_schedule(rows, recipe.steps, recipe.batch_size, task.seed + index),
             (task.seed + index) % 2**31,
+            recipe.plain,
         )
         for index, (rows, _) in enumerate(members)
     ]

@@ -21,7 +21,7 @@ from firedamp.transformer.ensemble import Ensemble
 from firedamp.transformer.jobs import Data, make_schedule
 
 SPACE = {
-    "num_heads": Int(1, 8),
+    "num_heads": Int(1, 8, log=True),  # time grows with the heads, and fitness hardly does
     "key_dim": Int(8, 128),
     "units_fc1": Int(8, 128),
     "learning_rate": Float(3e-4, 5e-2, log=True),
@@ -35,17 +35,17 @@ _LOSS_SHARE = 0.25
 
 # A dropped candidate's fitness is this plus its preview's loss, so it loses but still points the way.
 DROPPED = 1000.0
-_PREVIEW_SPEEDUP = 8
-_PILOTS, _PILOTS_KEPT = 24, 0.2
+_PILOTS, _PILOTS_KEPT = 24, 0.1
 _LEAST_PROPOSALS_TO_SCREEN = 100
 
 
 @dataclass(frozen=True)
 class Search:
-    """How to search. ``iterations=None`` is about half a minute's worth on two cores, times ``effort``.
+    """How to search. ``iterations=None`` is about fifteen seconds' worth on two cores, times ``effort``.
 
-    With ``screen``, a candidate is trained in full only if a short preview is as good as the best fifth of
-    some random ones. The bar is fixed beforehand, so fitness does not depend on the order of evaluation.
+    With ``screen``, a candidate of several heads is trained only if a preview with one head is as good as the best
+    tenth of some random ones. A preview of fewer steps would be cheaper, but misjudges the learning rate. The bar
+    is fixed beforehand, so fitness does not depend on the order of evaluation.
     """
 
     method: Any = "aft+"
@@ -60,8 +60,8 @@ class Search:
     def iterations_for(self, tokens: int, recipe: Recipe) -> int:
         if self.iterations is not None:
             return self.iterations
-        relative_cost = max(1.0, 0.6 * (tokens / 13) ** 2 + 0.4 * tokens / 13) * (2.5 if recipe.plain else 1)
-        return max(1, round(600 * self.effort / relative_cost / self.population) - 1)
+        relative_cost = (0.2 + 0.35 * tokens / 13 + 0.45 * (tokens / 13) ** 2) * (2.5 if recipe.plain else 1)
+        return max(1, round(1200 * self.effort / relative_cost / self.population) - 1)
 
 
 @dataclass(frozen=True)
@@ -101,18 +101,12 @@ class Trial:
         )
 
     def train(self, candidates: Sequence[Candidate]) -> Ensemble:
-        jobs = [hybrid.make_job(candidate, self.schedule, self.task.seed) for candidate in candidates]
+        jobs = [hybrid.make_job(candidate, self.schedule, self.task.seed, self.plain) for candidate in candidates]
         return training.train(self.data, jobs, hybrid.D_MODEL, n_jobs=1)
 
     def preview(self, candidate: Candidate) -> float:
-        """Validation loss after a fraction of the steps. The rate rises to match, or fast learners would always win."""
-        job = hybrid.make_job(candidate, self.schedule, self.task.seed)
-        job = job._replace(
-            schedule=job.schedule[: len(job.schedule) // _PREVIEW_SPEEDUP],
-            learning_rate=job.learning_rate * _PREVIEW_SPEEDUP,
-        )
-        rows = np.arange(self.fitted, len(self.scaled))
-        network = training.train(self.data, [job], hybrid.D_MODEL, n_jobs=1)
+        """The validation loss of the candidate cut down to one head."""
+        rows, network = np.arange(self.fitted, len(self.scaled)), self.train([{**candidate, "num_heads": 1}])
         outputs = network(self.scaled[rows][:, self.inputs.tokens], n_jobs=1)
         return self.task.take(rows).loss(hybrid.extracted(outputs)) if np.isfinite(outputs).all() else math.inf
 
@@ -140,7 +134,7 @@ class Trial:
 
 
 def fitness(candidate: Candidate, trial: Trial) -> float:
-    if trial.bar < math.inf and (loss := trial.preview(candidate)) > trial.bar:
+    if trial.bar < math.inf and candidate["num_heads"] > 1 and (loss := trial.preview(candidate)) > trial.bar:
         return DROPPED + loss
     return trial.judge(trial.train([candidate]))
 

@@ -14,9 +14,15 @@ from firedamp.study.predictor import Predictor
 from firedamp.study.scores import Validated
 from firedamp.study.table_model import TableModel
 
-_EXPLAINED_ROWS = 60
+_EXPLAINED_ROWS, _LEAST_EXPLAINED_ROWS = 60, 15
 _COALITIONS = 128
-_SHUFFLED_CELLS = 15_000
+_SHUFFLED_CELLS, _LEAST_SHUFFLED_ROWS = 15_000, 100
+# A kernel model's cost grows with its training rows. Past these, fewer rows are explained and shuffled.
+_ROWS_AT_FULL_EFFORT = 12_000
+
+
+def _effort(dataset: Dataset) -> float:
+    return min(1, _ROWS_AT_FULL_EFFORT / len(dataset.y))
 
 
 def _extracted_shap(dataset: Dataset, model: TableModel, predictor: Predictor, fit: Fit, rows: np.ndarray) -> Any:
@@ -41,7 +47,8 @@ def _extracted_shap(dataset: Dataset, model: TableModel, predictor: Predictor, f
 def _permutation(dataset: Dataset, validated: Validated, seed: int) -> dict[str, Any]:
     """On held-out rows, each answered by the predictor that did not see it."""
     plan = validated.plan
-    chosen = capped_sample(dataset.strata[plan.tested], max(100, _SHUFFLED_CELLS // len(dataset.columns)), seed)
+    count = max(_LEAST_SHUFFLED_ROWS, int(_effort(dataset) * _SHUFFLED_CELLS / len(dataset.columns)))
+    chosen = capped_sample(dataset.strata[plan.tested], count, seed)
     rows, split_of = (
         plan.tested[chosen],
         np.repeat(np.arange(len(plan.splits)), [len(test) for _, test in plan.splits])[chosen],
@@ -70,7 +77,8 @@ def sections(
     dataset: Dataset, validated: Validated, model: TableModel, searched: tuple[Predictor, Fit], seed: int
 ) -> dict[str, Any]:
     """``searched`` is the fit whose search the report shows."""
-    rows = np.sort(np.random.default_rng(seed).permutation(validated.plan.tested)[:_EXPLAINED_ROWS])
+    count = max(_LEAST_EXPLAINED_ROWS, int(_effort(dataset) * _EXPLAINED_ROWS))
+    rows = np.sort(np.random.default_rng(seed).permutation(validated.plan.tested)[:count])
     coalitions = max(_COALITIONS, 4 * len(dataset.columns))
     rows = rows[:: max(1, coalitions // _COALITIONS)]
     raw = explaining.explain_coded(model, dataset.coded[rows], dataset.indicators, None, coalitions, seed)

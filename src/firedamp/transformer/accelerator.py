@@ -20,8 +20,8 @@ from firedamp.transformer.weights import CAPACITY, Weights, fold_scales, padded,
 _BATCH = 32
 
 
-def _fit(data: Data, params: dict[str, Any], scales: Array, rate: Array, schedule: Array) -> Weights:
-    network, optimiser = Network(data.targets.shape[1]), optax.adam(rate)
+def _fit(data: Data, params: dict[str, Any], scales: Array, rates: Array, schedule: Array) -> Weights:
+    network, optimiser = Network(data.targets.shape[1]), optax.adam(lambda step: rates[step])
 
     def loss(params: dict[str, Any], rows: Array) -> Array:
         outputs, targets = network.apply({"params": params}, data.table[rows], scales), data.targets[rows]
@@ -61,7 +61,7 @@ def train(data: Data, jobs: Sequence[Job], firsts: Sequence[Weights]) -> list[We
         (
             _resized(first, (layers, 2, heads, 2, channels, key_dim), round_up(units))._asdict(),
             fold_scales(job.sizes.key_dim),
-            np.float32(job.learning_rate),
+            job.rates.astype(np.float32),
             np.pad(job.schedule, [(0, 0), (0, width - job.schedule.shape[1])], constant_values=-1),
         )
         for job, first in zip(jobs, firsts, strict=True)

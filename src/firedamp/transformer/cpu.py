@@ -101,7 +101,7 @@ def train(data: Data, job: Job, first: Weights, map_: Callable[..., Iterable[Any
     count = min(_MOST_PARTS, max(1, round(blocks * LANES / _ROWS_PER_PART)))
     spans = [slice(blocks * part // count * LANES, blocks * (part + 1) // count * LANES) for part in range(count)]
     parts = np.empty((count, flat.size), np.float32)
-    for step, batch in enumerate(job.schedule, 1):
+    for step, (batch, rate) in enumerate(zip(job.schedule, job.rates.tolist(), strict=True), 1):
         list(map_(lambda span, out, batch=batch: gradient(weights, data, batch[span], batch, out), spans, parts))
-        _update(state, parts, float(job.learning_rate), step)
+        _update(state, parts, rate, step)
     return weights

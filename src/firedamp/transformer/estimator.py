@@ -79,7 +79,7 @@ class TransformerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
         self.mean_, self.scale_ = scaler.mean_, scaler.scale_
         data = Data.of(self._scaled(table), self._targets(y), np.ones(rows))
         schedule = make_schedule(np.arange(rows), steps, min(batch_size, rows), seed)
-        job = Job(sizes, learning_rate, schedule, seed)
+        job = Job(sizes, np.full(steps, learning_rate), schedule, seed)
         network = training.train(data, [job], check.count("d_model", self.d_model))
         if network.diverged:
             raise ValueError(f"Training diverged at learning_rate={learning_rate}. Lower it.")

@@ -21,10 +21,10 @@ class Data(NamedTuple):
 
 
 class Job(NamedTuple):
-    """One network, with a step for each row of ``schedule``."""
+    """One network, with a step for each row of ``schedule`` and each of the learning ``rates``."""
 
     sizes: Sizes
-    learning_rate: float
+    rates: np.ndarray
     schedule: np.ndarray
     seed: int
 
