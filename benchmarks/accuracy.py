@@ -71,11 +71,13 @@ def scores(dataset, truth, answered, outputs):
     return {"accuracy": np.mean(answered == truth), "log loss": log_loss}
 
 
-def measure(path, repeats, budget):
+def measure(path, repeats, budget, skipped):
     frame = pd.read_csv(path)
     target = frame.iloc[:, -1]
     classifies = target.dtype.kind not in "if" or target.nunique() <= 20
-    for seed in range(repeats if len(frame) >= LEAST_ROWS else 0):
+    for seed in range(
+        repeats if len(frame) >= LEAST_ROWS and skipped != ("classify" if classifies else "regress") else 0
+    ):
         started = time.perf_counter()
         options = Options(TableFile(path), target.name, classifies, budget=budget, seed=seed)
         dataset = prepare(options)
@@ -93,6 +95,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, nargs="?", help="scikit-learn's bundled tables are always added")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--budget", default="default")
+    parser.add_argument("--skip", choices=["classify", "regress"], help="leave out the tables of that task")
     parser.add_argument("--csv", type=Path, help="also write every score here")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -100,7 +103,7 @@ if __name__ == "__main__":
         rows = [
             row
             for path in tables(arguments.folder, Path(scratch))
-            for row in measure(path, arguments.repeats, arguments.budget)
+            for row in measure(path, arguments.repeats, arguments.budget, arguments.skip)
         ]
     found = pd.DataFrame(rows, columns=["measure", "table", "model", "split", "value"])
     if arguments.csv:

@@ -6,7 +6,7 @@ from pathlib import Path
 import firedamp
 
 LAYERS = [
-    "errors _blas _figure _files _numba _threads _validation",
+    "errors _blas _figure _files _lanes _numba _threads _validation",
     "optimize transformer svm",
     "models explain evaluate factors",
     "tables store limits",

@@ -29,10 +29,9 @@ kernel = _compiler("contract")
 # Free to reorder sums, which lets them vectorise. NaN and infinity keep their meaning.
 summing_kernel = _compiler("contract", "reassoc", "nsz")
 # For other kernels to call, so quicker to compile. They allocate nothing, and so skip counting references.
-inner_kernel = numba.njit(
-    error_model="numpy", fastmath={"contract"}, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
-)
-inlined = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, forceinline=True)
+_INNER: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+inner_kernel: Any = numba.njit(error_model="numpy", fastmath={"contract"}, **_INNER)
+inlined: Any = numba.njit(forceinline=True, **_INNER)
 
 
 def _exp_of_negative(real: Any, integer: Any, degree: int, floor: float) -> Any:

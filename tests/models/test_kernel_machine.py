@@ -54,6 +54,14 @@ def test_neither_copies_nor_group_mates_flatter_the_inner_error():
         assert np.std(held_out - y) > 0.8 * y.std()
 
 
+def test_a_rare_grade_is_not_memorised():
+    """A few dangers among many near copies of the safe rows: the evidence would pick a ridge of zero."""
+    rng = np.random.default_rng(0)
+    table = np.r_[rng.normal(0, 0.02, (200, 4)), rng.normal(0, 1, (150, 4))]
+    targets = np.eye(2)[((np.arange(350) >= 200) & (rng.random(350) < 0.15)).astype(int)]
+    assert relevance.learn(table / table.std(axis=0), targets, laplacian=True).ridge > 0.05
+
+
 def test_screening_keeps_a_factor_that_acts_nonlinearly():
     table = np.r_[X[:100], X[:100] * [1, -1, 1, 1, 1]]
     model = AFTTransformerLSSVR(model="kernel").fit(table, table[:, 0] + table[:, 1] ** 2 + NOISE[:200])
@@ -72,3 +80,13 @@ def test_a_close_call_goes_to_the_more_severe_grade_only_if_grades_are_ordered()
     labels, close = np.arange(100) % 2, np.array([[0.55, 0.45], [0.7, 0.3]])
     assert Decision.fit(labels, np.eye(2)[labels], True, None)(close).tolist() == [1, 0]
     assert Decision.fit(labels, np.eye(2)[labels], False, None)(close).tolist() == [0, 0]
+
+
+@given(st.integers(2, 6), st.sampled_from([0.3, 3, 30]), st.integers(0, 99))
+def test_leaning_to_the_severe_side_raises_grades_and_costs_little_accuracy(classes, overlap, seed):
+    rng = np.random.default_rng(seed)
+    probabilities = rng.dirichlet(overlap * np.linspace(1, 0.5, classes), 2000)
+    labels = (rng.random((2000, 1)) > probabilities.cumsum(axis=1)).sum(axis=1)
+    answers, likeliest = Decision.fit(labels, probabilities, True, None)(probabilities), probabilities.argmax(axis=1)
+    assert answers.mean() > likeliest.mean()
+    assert np.mean(probabilities.max(axis=1) - probabilities[np.arange(2000), answers]) <= 0.01

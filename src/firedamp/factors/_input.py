@@ -1,5 +1,6 @@
 """Check a table of factors without copying it."""
 
+import functools
 import warnings
 from typing import Any
 
@@ -21,8 +22,21 @@ def as_table(X: Any, least_rows: int) -> tuple[np.ndarray, pd.Index]:
         raise ValueError(f"Factors must be numbers: {error}.") from error
     if table.ndim != 2 or not table.shape[1] or len(table) < least_rows:
         raise ValueError(f"X needs at least {least_rows} rows and a column per factor, not shape {table.shape}.")
-    names = X.columns if isinstance(X, pd.DataFrame) else [f"X{k + 1}" for k in range(table.shape[1])]
-    return table, pd.Index(names, name="factor")
+    return table, X.columns if isinstance(X, pd.DataFrame) else _numbered(table.shape[1])
+
+
+@functools.lru_cache(maxsize=8)
+def _numbered(count: int) -> pd.Index:
+    return pd.Index([f"X{k + 1}" for k in range(count)])
+
+
+_headings = functools.cache(pd.Index)
+
+
+def as_frame(names: pd.Index, **measures: np.ndarray) -> pd.DataFrame:
+    """From one array and ready-made labels; from a dict, pandas takes longer than a small table's measures."""
+    values = np.array(list(measures.values())).T
+    return pd.DataFrame(values, names.rename("factor"), _headings(tuple(measures)).view(), copy=False)
 
 
 def as_reference(y: Any, rows: int) -> np.ndarray:
@@ -40,6 +54,7 @@ def require_finite(sums: np.ndarray, names: pd.Index) -> None:
         raise ValueError(f"{quoted(names[~np.isfinite(sums)])}: missing or infinite values. Fill or drop them first.")
 
 
-def warn_undefined(what: str, names: pd.Index, reason: str) -> None:
-    if len(names):
-        warnings.warn(f"{what} is undefined for {quoted(names)}: {reason}.", UndefinedFactorWarning, stacklevel=3)
+def warn_undefined(what: str, names: pd.Index, undefined: np.ndarray, reason: str) -> None:
+    if undefined.any():
+        message = f"{what} is undefined for {quoted(names[undefined])}: {reason}."
+        warnings.warn(message, UndefinedFactorWarning, stacklevel=3)

@@ -43,5 +43,5 @@ def pearson(X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
     reference, summary = _input.as_reference(y, len(table)), _passes.summarise(table)
     _input.require_finite(summary.mean, names)
     r, p = _r_and_p(table, reference, summary)
-    _input.warn_undefined("Pearson's r", names[np.isnan(r)], "the factor or the target is constant")
-    return pd.DataFrame({"r": r, "p": p}, index=names)
+    _input.warn_undefined("Pearson's r", names, np.isnan(r), "the factor or the target is constant")
+    return _input.as_frame(names, r=r, p=p)

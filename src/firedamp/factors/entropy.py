@@ -33,6 +33,6 @@ def entropy_weights(X: ArrayLike) -> pd.DataFrame:
     entropy = np.where(varies, (np.log(total) - z_log_z / total) / np.log(len(table)), 1)
     utility = 1 - entropy
     if not varies.any():
-        _input.warn_undefined("The weight", names, "every factor is constant")
+        _input.warn_undefined("The weight", names, ~varies, "every factor is constant")
     weight = utility / (utility.sum() or np.nan)
-    return pd.DataFrame({"entropy": entropy, "utility": utility, "weight": weight}, index=names)
+    return _input.as_frame(names, entropy=entropy, utility=utility, weight=weight)

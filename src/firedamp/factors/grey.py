@@ -69,9 +69,8 @@ def grey_degrees(X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
     _input.require_finite(areas, names)
     absolute = _closeness(areas, reference_area)
     relative = _closeness(areas / np.where(table[0] == 0, np.nan, table[0]), reference_area / (reference[0] or np.nan))
-    _input.warn_undefined("The relative degree", names[np.isnan(relative)], "the factor or the target starts at 0")
-    degrees = {"absolute": absolute, "relative": relative, "comprehensive": (absolute + relative) / 2}
-    return pd.DataFrame(degrees, index=names)
+    _input.warn_undefined("The relative degree", names, np.isnan(relative), "the factor or the target starts at 0")
+    return _input.as_frame(names, absolute=absolute, relative=relative, comprehensive=(absolute + relative) / 2)
 
 
 @kernel
@@ -122,7 +121,7 @@ def grey_relational(
     origin, unit = _SCALINGS[scaling](summary)
     reference_origin, reference_unit = _SCALINGS[scaling](_passes.summarise(reference[:, None]))
     defined = (unit != 0) & (reference_unit != 0)
-    _input.warn_undefined("The grade", names[~defined], f"{scaling} scaling would divide by 0")
+    _input.warn_undefined("The grade", names, ~defined, f"{scaling} scaling would divide by 0")
     grade = np.full(len(names), np.nan)
     if defined.any():
         scale, reference = (
@@ -140,4 +139,4 @@ def grey_relational(
         offset = rho * most if most > 1e-12 * np.abs(reference).max() else 1.0
         sums = _passes.over_blocks(lambda *part: _weighted_reciprocals(gaps(*part), offset, shares[part[1]]), table)
         grade[defined] = (least + offset) * sums.sum(axis=0)[defined]
-    return pd.DataFrame({"grade": grade}, index=names)
+    return _input.as_frame(names, grade=grade)

@@ -110,7 +110,7 @@ def _fit_one(table: np.ndarray, task: Task, laplacian: bool) -> tuple[Expansion,
     scaling = Scaling.fit(table, rank_share=0.5 if laplacian else 0)
     distinct = task.take(rows.first_seen)
     sample = distinct.sample(_ROWS_FOR_SCALES)
-    # The evidence of merged rows cannot see how much copies disagree, so each counts once here.
+    # Merged rows do not show how much their copies disagree, so each counts once here.
     scales, ridge = relevance.learn(scaling(rows.points[sample]), targets[sample], laplacian)
     scaling = scaling.stretched(scales)
     centres = scaling(rows.points)

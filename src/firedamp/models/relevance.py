@@ -1,10 +1,10 @@
-"""Learn a kernel's scale for each column, and its ridge, by maximising the LS-SVM's evidence.
+"""Learn a kernel's scale for each column, and its ridge.
 
-An LS-SVM is the mean of a Gaussian process, so that process's restricted likelihood ranks its settings
-and has a gradient. A prior keeps each column's log scale near the common one.
+An LS-SVM is the mean of a Gaussian process, so that process's restricted likelihood, the evidence, ranks its
+settings and has a gradient. A prior keeps each column's log scale near the common one.
 
 Grades are far from Gaussian: where one is rare, the evidence is highest for memorising every row. So for grades
-it shares the say with the leave-one-out squared error, which assumes nothing about the noise.
+the leave-one-out squared error takes its place, which assumes nothing about the noise.
 """
 
 from typing import NamedTuple
@@ -19,7 +19,6 @@ _EVALUATIONS = 25
 _LOG_RIDGE_RANGE = (-14.0, 4.0)
 # The prior's standard deviation of a log scale. Grades carry less information than measured values.
 _SPREAD = {True: 0.5, False: 1.5}
-_EVIDENCE_WEIGHT, _LEAVE_ONE_OUT_WEIGHT = 0.3, 0.5
 
 
 class Settings(NamedTuple):
@@ -91,30 +90,20 @@ def _evidence(inverse: Inverse, targets: np.ndarray) -> tuple[float, np.ndarray]
 
 
 def _leave_one_out(inverse: Inverse, targets: np.ndarray) -> tuple[float, np.ndarray]:
-    """The log of the squared error, on the evidence's scale, and its derivative in each entry of the system."""
+    """The log of the squared error, weighted against the prior, and its derivative in each entry of the system."""
     coefficients, diagonal = inverse.matrix @ targets, inverse.matrix.diagonal()[:, None]
     errors = coefficients / diagonal
     squares = np.square(errors).sum(axis=1)
     total = max(squares.sum(), 1e-30)
     root, cross = inverse.matrix * np.sqrt(2 * squares / diagonal[:, 0]), inverse.matrix @ (errors / diagonal)
     sensitivity = root @ root.T - np.hstack([cross, coefficients]) @ np.hstack([coefficients, cross]).T
-    return len(targets) * np.log(total), sensitivity * (len(targets) / total)
-
-
-def _criterion(inverse: Inverse, targets: np.ndarray) -> tuple[float, np.ndarray]:
-    value, sensitivity = _evidence(inverse, targets)
-    if targets.shape[1] == 1:
-        return value, sensitivity
-    held_out, its_sensitivity = _leave_one_out(inverse, targets)
-    return (
-        _EVIDENCE_WEIGHT * value + _LEAVE_ONE_OUT_WEIGHT * held_out,
-        _EVIDENCE_WEIGHT * sensitivity + _LEAVE_ONE_OUT_WEIGHT * its_sensitivity,
-    )
+    return len(targets) / 2 * np.log(total), sensitivity * (len(targets) / 2 / total)
 
 
 def learn(points: np.ndarray, targets: np.ndarray, laplacian: bool) -> Settings:
     """``points`` are distinct and standardised; ``targets`` is one column of values, or one for each grade."""
-    columns, spread = points.shape[1], _SPREAD[targets.shape[1] > 1]
+    columns, classifies = points.shape[1], targets.shape[1] > 1
+    criterion, spread = _leave_one_out if classifies else _evidence, _SPREAD[classifies]
 
     def unpack(vector: np.ndarray) -> Settings:
         return Settings(np.exp(vector[0] + spread * vector[2:]), float(np.exp(vector[1])))
@@ -123,7 +112,7 @@ def learn(points: np.ndarray, targets: np.ndarray, laplacian: bool) -> Settings:
         scales, ridge = unpack(vector)
         scaled = points * scales
         kernel = rbf.matrix(scaled, scaled, 1.0, 1, laplacian)
-        value, sensitivity = _criterion(Inverse.of(kernel, ridge), targets)
+        value, sensitivity = criterion(Inverse.of(kernel, ridge), targets)
         by_scale = _scale_gradient(sensitivity, kernel, scaled.T.copy(), laplacian) / 2
         by_ridge = ridge * sensitivity.trace() / 2
         value = (value + vector[2:] @ vector[2:]) / 2

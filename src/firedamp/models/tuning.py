@@ -60,7 +60,7 @@ class Search:
     def iterations_for(self, tokens: int, recipe: Recipe) -> int:
         if self.iterations is not None:
             return self.iterations
-        relative_cost = (0.2 + 0.35 * tokens / 13 + 0.45 * (tokens / 13) ** 2) * (2.5 if recipe.plain else 1)
+        relative_cost = max(1, 0.2 + 0.35 * tokens / 13 + 0.45 * (tokens / 13) ** 2) * (2.5 if recipe.plain else 1)
         return max(1, round(1200 * self.effort / relative_cost / self.population) - 1)
 
 

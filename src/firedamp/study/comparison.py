@@ -1,6 +1,5 @@
 """Optimisers side by side, over repeated runs at equal evaluations."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from firedamp._files import protect_inputs, replacing
 from firedamp._threads import thread_map
 from firedamp.optimize import METHODS, functions, minimize_batch
 from firedamp.report import search_figures
-from firedamp.study.options import Options
+from firedamp.study.options import OnProgress, Options
 from firedamp.tables import text
 from firedamp.tables.writer import write_table
 
@@ -24,7 +23,6 @@ FILES = ("summary.csv", "runs.csv", "convergence.png")
 SOLVED = 1e-8
 
 Histories = dict[str, dict[str, np.ndarray]]
-OnProgress = Callable[[str, float], object]
 
 
 class Budget(NamedTuple):

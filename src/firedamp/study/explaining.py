@@ -9,32 +9,19 @@ import pandas as pd
 from firedamp._threads import slices
 from firedamp.errors import InputError
 from firedamp.explain import Explanation, shap_values
-from firedamp.explain.players import Players, Tables
+from firedamp.explain.players import Players
 from firedamp.explain.sampling import least_evals
 from firedamp.limits.rules import NOT_ASSESSED
 from firedamp.study import predicting
 from firedamp.study.dataset import find_indicators
 from firedamp.study.table_model import TableModel
 from firedamp.tables import columns, text
+from firedamp.tables.columns import Coded
 from firedamp.tables.reader import Cells, TableFile, label_key
 
 DEFAULT_COALITIONS = 256
 _ROWS_AT_ONCE = 10
 _NAMED = 3
-
-
-class _Coded:
-    """Lets ``firedamp.explain`` take rows that are coded already."""
-
-    def __init__(self, model: TableModel) -> None:
-        self.model, self.coded_outputs, self.kernel_structure = (
-            model,
-            model.coded_outputs,
-            model.kernel_structure,
-        )
-
-    def coded_tables(self, *arrays: np.ndarray) -> Tables:
-        return self.model.tables_of(list(arrays))
 
 
 def _grade_weights(model: TableModel, coded: np.ndarray, grade: str | None) -> tuple[np.ndarray, str]:
@@ -68,7 +55,9 @@ def explain_coded(
     """With one output. Risk is the expected grade, scaled from 0 for the lowest to 1 for the most severe."""
     weights, name = _grade_weights(model, coded, grade)
     budget = max(coalitions, least_evals(len(Players.of(indicators, model.feature_names_in_))))
-    whole = shap_values(_Coded(model), coded, model.background, groups=indicators, max_evals=budget, seed=seed)
+    whole = shap_values(
+        model, Coded(coded, np.zeros(coded.shape, bool)), None, groups=indicators, max_evals=budget, seed=seed
+    )
     if model.grades is None:
         return replace(whole, output_names=[name])
     # Errors of the grades' probabilities are not independent, so their sum is taken as a bound.
@@ -119,10 +108,11 @@ def explain_table(
     groups = find_indicators(indicators, model.feature_names_in_) if indicators else model.indicators
     players = Players.of(groups, model.feature_names_in_)
     for chunk in table.chunks():
-        all_answers, all_coded = model.assess(chunk), model.code(chunk).values
+        coded = model.code(chunk)
+        all_answers = model.assess_coded(chunk, coded)
         for rows in slices(len(chunk), _ROWS_AT_ONCE):
             cells, answers = chunk.take(np.arange(rows.start, rows.stop)), all_answers.iloc[rows]
-            one = explain_coded(model, all_coded[rows], groups, grade, coalitions, seed)
+            one = explain_coded(model, coded.values[rows], groups, grade, coalitions, seed)
             described = list(zip(one.values, _readings(model, cells, players), strict=True))
             added = pd.DataFrame(
                 {

@@ -14,7 +14,7 @@ from firedamp.study.predictor import Predictor
 from firedamp.study.scores import Validated
 from firedamp.study.table_model import TableModel
 
-_EXPLAINED_ROWS, _LEAST_EXPLAINED_ROWS = 60, 15
+_EXPLAINED_ROWS, _LEAST_EXPLAINED_ROWS = 60, 10
 _COALITIONS = 128
 _SHUFFLED_CELLS, _LEAST_SHUFFLED_ROWS = 15_000, 100
 # A kernel model's cost grows with its training rows. Past these, fewer rows are explained and shuffled.
@@ -77,10 +77,9 @@ def sections(
     dataset: Dataset, validated: Validated, model: TableModel, searched: tuple[Predictor, Fit], seed: int
 ) -> dict[str, Any]:
     """``searched`` is the fit whose search the report shows."""
-    count = max(_LEAST_EXPLAINED_ROWS, int(_effort(dataset) * _EXPLAINED_ROWS))
+    count = max(_LEAST_EXPLAINED_ROWS, int(_effort(dataset) * _EXPLAINED_ROWS * min(1, 20 / len(dataset.columns))))
     rows = np.sort(np.random.default_rng(seed).permutation(validated.plan.tested)[:count])
     coalitions = max(_COALITIONS, 4 * len(dataset.columns))
-    rows = rows[:: max(1, coalitions // _COALITIONS)]
     raw = explaining.explain_coded(model, dataset.coded[rows], dataset.indicators, None, coalitions, seed)
     sizes = np.abs(raw.values).mean(axis=0)
     return {

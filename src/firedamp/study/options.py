@@ -1,5 +1,6 @@
 """What a study is asked to do."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,10 @@ from firedamp.tables.reader import TableFile
 
 BUDGETS = ("quick", "default", "paper")
 SPLITS = ("random", "order")
+
+
+# Told what is going on, and the share of the work that is done.
+OnProgress = Callable[[str, float], object]
 
 
 @dataclass(frozen=True)

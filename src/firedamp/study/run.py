@@ -3,7 +3,6 @@
 import hashlib
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,11 @@ from firedamp.models.selection import KINDS, Fit
 from firedamp.optimize import Progress
 from firedamp.study import fitting, model_file, record, scores, validation
 from firedamp.study.dataset import Dataset, prepare
-from firedamp.study.options import Options
+from firedamp.study.options import OnProgress, Options
 from firedamp.study.predictor import Predictor
 from firedamp.study.table_model import TableModel
 
 MODEL, RESULTS, REPORT = model_file.FILE_NAME, "results.json", "report.html"
-
-# Told what is going on, and the share of the study that is done.
-OnProgress = Callable[[str, float], object]
 
 
 def _fit_all(

@@ -62,6 +62,8 @@ class TableModel:
         return np.array(self.grades.names, object)
 
     def code(self, table: Any) -> Coded:
+        if isinstance(table, Coded):
+            return table
         if (values := self._plain_numbers(table)) is not None:
             return Coded(values, np.zeros(values.shape, bool))
         unused = [name for name, used in zip(self.feature_names_in_, self.guard.used, strict=True) if not used]
@@ -129,7 +131,9 @@ class TableModel:
     def assess(self, table: Any, level: float | None = None) -> pd.DataFrame:
         """The columns that ``firedamp predict`` adds to the table."""
         cells = self._cells(table)
-        coded = self.code(cells)
+        return self.assess_coded(cells, self.code(cells), level)
+
+    def assess_coded(self, cells: Cells, coded: Coded, level: float | None = None) -> pd.DataFrame:
         outputs, unassessed, outside = self._outputs(coded)
         answers: dict[str, Any] = {"prediction": self._answers(outputs)}
         if self.grades is None or level is not None:
@@ -161,11 +165,9 @@ class TableModel:
     # What firedamp.explain looks for. It works on coded rows, in which a text column is one number.
 
     def coded_tables(self, *tables: Any) -> "Tables":
-        return self.tables_of([self.background if table is None else self.code(table).values for table in tables])
-
-    def tables_of(self, arrays: list[np.ndarray]) -> "Tables":
         from firedamp.explain.players import Tables
 
+        arrays = [self.background if table is None else self.code(table).values for table in tables]
         shown = np.where([column.keys is None for column in self.columns], arrays[0], np.nan)
         return Tables(arrays, self.feature_names_in_, lambda array: array, shown)
 

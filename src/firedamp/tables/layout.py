@@ -62,7 +62,8 @@ class Layout:
         for part in self._parts:
             if isinstance(part, Run) and len(part.table) > 2 * HEAD_ROWS and self._is_all_data(part.table):
                 body, tail = part.split(len(part.table) - HEAD_ROWS)
-                yield from (*held, body)
+                yield from held
+                yield body
                 held = tail.rows()
             else:
                 held += self._fitted(part.rows())

@@ -24,7 +24,7 @@ class Network(nn.Module):
     outputs: int
 
     def __call__(self, table: Array, scales: Array) -> Array:
-        (direction, position), factors, hidden, output = (self.get_variable("params", name) for name in Weights._fields)
+        (direction, position), factors, hidden, output = Weights(**self.variables["params"])
         tokens = table[:, :, None] * direction[None] + position[None]
         for query_key, value_out in folded(factors, scales):
             queries = jnp.einsum("rqc,hcd->rhqd", tokens, query_key)
