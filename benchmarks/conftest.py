@@ -62,6 +62,8 @@ def race(benchmark):
         fastest = min(raced, key=lambda name: raced[name][0])
         times = {"first": first, "warm": benchmark.stats.stats.min / per, "peer_warm": raced[fastest][0] / per}
         ROWS.append({"path": path, "size": size, "peer": fastest, "megabytes": memory[0] / 1e6, **times})
+        if times["peer_warm"] < scoreboard.GOAL * times["warm"]:
+            ROWS[-1]["profile"] = scoreboard.profile(ours, times["warm"] * per)
         return result, *(result for _, result in raced.values())
 
     return run
@@ -69,6 +71,7 @@ def race(benchmark):
 
 def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.write_line(scoreboard.table(ROWS))
+    terminalreporter.write_line(f"\nProfiles of the rows under {scoreboard.GOAL}x:\n{scoreboard.profiles(ROWS)}")
     if path := config.getoption("--against"):
         terminalreporter.write_line(scoreboard.regressions(ROWS, json.loads(path.read_text())))
     if path := config.getoption("--save-run"):

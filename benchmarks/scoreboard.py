@@ -1,13 +1,17 @@
-"""The scoreboard's table, and its measure of memory."""
+"""The scoreboard's table, and its measures of memory and of where the time goes."""
 
+import cProfile
+import pstats
 import re
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from firedamp._threads import thread_pool
+
 PAGE = Path(__file__).parents[1] / "docs/scoreboard.md"
 HEADER = """| Path | Input | First call | Warm | Extra MB | Fastest peer | Peer, warm | Ratio |
 |---|---|--:|--:|--:|---|--:|--:|"""
-NOISE = 1.2
+NOISE, GOAL = 1.2, 2
 
 
 def _status(field):
@@ -24,6 +28,20 @@ def extra_memory():
     yield rise
     if before is not None:
         rise[0] = max(0, _status("VmHWM") - before)
+
+
+def profile(call, seconds):
+    """The functions with the most time of their own. In a worker, all of our threads' work is done in that one."""
+    profiler = cProfile.Profile()
+    with thread_pool(1) as pool:
+        pool.submit(profiler.runcall, lambda: [call() for _ in range(1 + int(0.3 / seconds))]).result()
+    stats = pstats.Stats(profiler)
+    leading = sorted(stats.stats.items(), key=lambda item: -item[1][2])[:6]
+    return ", ".join(f"{Path(file).stem}.{name} {times[2] / stats.total_tt:.0%}" for (file, _, name), times in leading)
+
+
+def profiles(rows):
+    return "\n".join(f"{row['path']}, {row['size']}: {row['profile']}" for row in rows if "profile" in row)
 
 
 def _figure(value):
@@ -44,7 +62,7 @@ def _line(row):
         *ours,
         row["peer"],
         _time(row["peer_warm"]),
-        shown if ratio >= 2 else f"**{shown}**",
+        shown if ratio >= GOAL else f"**{shown}**",
     ]
     return f"| {' | '.join(cells)} |"
 

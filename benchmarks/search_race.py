@@ -85,24 +85,27 @@ def race(seed, iterations):
     clocks |= {"default": default(trial, recipe, seed, deadline), "Optuna TPE": tpe(trial, seed, deadline)}
     for name, clock in clocks.items():
         fitness = {
-            f"fitness at {label}": min(value for seconds, value in clock.curve if seconds <= share * deadline)
+            f"fitness at {label}": min(
+                value for seconds, value in clock.curve if seconds <= max(share * deadline, clock.curve[0][0])
+            )
             for label, share in (("a third", 1 / 3), ("the end", 1))
         }
         yield {
             "search": name,
             "seed": seed,
             "plain's seconds": deadline,
-            "seconds to goal": clock.reached(goal),
+            "reached the goal in a third": clock.reached(goal) <= deadline / 3,
+            "reached the goal": clock.reached(goal) <= deadline,
             **fitness,
         }
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--iterations", type=int, default=19)
     arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     found = pd.DataFrame(row for seed in range(arguments.seeds) for row in race(seed, arguments.iterations))
-    summary = found.drop(columns="seed").groupby("search", sort=False).agg(["median", "mean"])
+    summary = found.drop(columns="seed").groupby("search", sort=False).mean()
     print(found.round(4).to_string(), summary.round(4).to_string(), sep="\n\n")

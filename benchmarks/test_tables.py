@@ -74,7 +74,7 @@ def test_small_file(race, seed, models, command, tmp_path):
         if command == "factors"
         else [models / "blend", tmp_path / "rows.csv"]
     )
-    libraries = "import numba, pandas, sklearn.base, typer" + ", jax, flax.linen" * (command != "factors")
+    libraries = "import numba, pandas, pyarrow.csv, scipy.special, sklearn.base, typer"
     text, _ = race(
         f"`firedamp {command}`",
         "10 rows",

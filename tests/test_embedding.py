@@ -36,6 +36,21 @@ def test_imports_load_only_what_they_need(statement, unwanted):
     assert not set(unwanted.split()) & set(loaded)
 
 
+def test_a_second_prediction_compiles_nothing_and_needs_no_jax():
+    data = Path(__file__).parent / "data"
+    arguments = ["predict", str(data / "grades-v1.firedamp"), str(data / "simulated-rows.csv")]
+    script = f"""
+import sys
+from numba.core import event
+from firedamp import cli
+with event.install_recorder("numba:compile") as compiled:
+    code = cli.run({arguments})
+print(code, len(compiled.buffer), "jax" in sys.modules)
+"""
+    python(script)
+    assert python(script).splitlines()[-1] == "0 0 False"
+
+
 def test_nothing_global_changes_and_one_core_gives_the_same_model():
     script = """
 import os, sys, hashlib

@@ -55,4 +55,6 @@ class Scaling:
         return Scaling(self.knots, self.levels * factors[:, None], self.slope * factors)
 
     def __call__(self, table: np.ndarray) -> np.ndarray:
+        if table.shape[1:] != self.slope.shape:  # the compiled loop would read past its arrays
+            raise ValueError(f"The table has shape {table.shape}, but {len(self.slope)} columns were fitted.")
         return _apply(rbf.writable(table), self.knots, self.levels, self.slope)
