@@ -52,6 +52,7 @@ SAVED_AS = {
     "old line ends and a mark": "\ufeff" + CLEAN.replace("\n", "\r"),
     "padding": CLEAN.replace(",", " , ").replace("\n", " ,,\r\n"),
     "title and blanks": "Face 3, October\n\nPrinted:,2024\n" + CLEAN.replace("\n", "\n,,\n\n"),
+    "dashes for units": CLEAN.replace("408", "-,-,-\n408"),
     "repeated header": CLEAN.replace("420", "depth,gas,grade\n420"),
     "footers": CLEAN + "Total,4.57,\nAverage,1.52,\nNote: checked on the night shift\n",
     "typing": CLEAN.replace("0.5,None", "<0.5, NONE ").replace("408", "\uff14\uff10\uff18").replace("1411", "1411 m"),

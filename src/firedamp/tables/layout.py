@@ -158,7 +158,8 @@ def _header_span(grid: list[list[Any]], numeric: list[int]) -> tuple[int, int]:
     below = grid[header + 1] if header + 1 < len(grid) else []
     if header and len(set(_filled(grid[header - 1]))) > 1 and _continues(grid[header - 1], grid[header], grid[-1]):
         return header - 1, header
-    if _filled(below) and not any(map(numbers.parse, below)) and _are_units(below):
+    no_units = all(text.is_gap(cell) and "-" in text.key(cell) for cell in below)
+    if _filled(below) and not any(map(numbers.parse, below)) and (no_units or _are_units(below)):
         return header, header + 1
     return header, header
 
