@@ -1,5 +1,6 @@
 """``nox`` runs lint, types and tests. The other sessions are run by name."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -7,12 +8,13 @@ import nox
 
 nox.options.sessions = ["check"]
 nox.options.default_venv_backend = "uv|virtualenv"
+os.environ["UV_COMPILE_BYTECODE"] = "1"  # as pip does; without it, imports are several times slower
 
 
 @nox.session
 def check(session):
     """Lint, types and tests, in one environment. Arguments after ``--`` go to pytest."""
-    session.install("-e", ".[lint,test]", env={"UV_COMPILE_BYTECODE": "1"})
+    session.install("-e", ".[lint,test]")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")

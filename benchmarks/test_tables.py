@@ -21,7 +21,7 @@ def python(*arguments):
 def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     for kind in ("kernel", "blend"):
-        python("-m", "firedamp", "demo", "--model", kind, "--budget", "quick", "--no-report", "--out", folder / kind)()
+        python("-m", "firedamp", "demo", "--model", kind, "--no-report", "--out", folder / kind)()
     return folder
 
 

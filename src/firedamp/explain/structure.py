@@ -10,7 +10,6 @@ from firedamp.explain import product_kernel
 from firedamp.explain.players import Players
 from firedamp.explain.product_kernel import Term
 from firedamp.models.blend import Blend
-from firedamp.models.estimators import AFTTransformerLSSVR
 from firedamp.svm import LSSVC, LSSVR, LSSVRCV, SVC, SVCCV, rbf, votes
 
 _COLUMNWISE = (
@@ -56,7 +55,7 @@ class Structure(NamedTuple):
 def recognise(model: Any, points: Any, background: Any) -> Structure | None:
     if hasattr(model, "kernel_structure"):
         return model.kernel_structure(points, background)
-    if isinstance(model, AFTTransformerLSSVR):
+    if isinstance(getattr(model, "model_", None), Blend):  # a hybrid estimator, whose own class would import JAX
         points = np.asarray(points)
         return of_blend(model.model_, points, np.asarray(background), np.arange(points.shape[1]))
     if isinstance(model, Pipeline):

@@ -7,23 +7,22 @@ import numpy as np
 from firedamp._numba import kernel
 from firedamp.svm import rbf
 
-_KNOTS = 128
+_KNOTS, _HALVINGS = 128, (64, 32, 16, 8, 4, 2, 1)
 
 
 @kernel
 def _apply(table: np.ndarray, knots: np.ndarray, levels: np.ndarray, slope: np.ndarray) -> np.ndarray:
-    out = np.empty(table.shape)
+    out, last = np.empty(table.shape), knots.shape[1] - 1
     for row in range(len(table)):
         for column in range(table.shape[1]):
-            value, own = table[row, column], knots[column]
-            inside = min(max(value, own[0]), own[-1])
-            low, step = 0, len(own) // 2
-            while step:
-                low += step * (own[low + step] < inside)
-                step //= 2
-            level, width = levels[column, low], own[min(low + 1, len(own) - 1)] - own[low]
+            value = table[row, column]
+            inside = min(max(value, knots[column, 0]), knots[column, last])
+            low = np.uintp(0)
+            for step in _HALVINGS:
+                low += np.uintp(step * (knots[column, low + np.uintp(step)] < inside))
+            level, width = levels[column, low], knots[column, min(np.intp(low) + 1, last)] - knots[column, low]
             if width > 0:
-                level += (levels[column, low + 1] - level) * (inside - own[low]) / width
+                level += (levels[column, np.intp(low) + 1] - level) * (inside - knots[column, low]) / width
             out[row, column] = level + slope[column] * (value - inside)
     return out
 

@@ -33,7 +33,7 @@ class RowCache(NamedTuple):
 def make_cache(source: Source, gamma: float, spans: np.ndarray, max_bytes: int) -> RowCache:
     members = np.concatenate([np.arange(*span) for span in spans])
     size = len(members)
-    slots = min(size, max(4, max_bytes // (4 * size)))
+    slots = min(size, max(8, max_bytes // (4 * size)))
     rows = np.empty((slots, size), np.float32)
     empty = np.full(size, -1), np.full(slots, -1), np.zeros(1, np.int64)
     return RowCache(source, np.float32(gamma), spans, members, rows, *empty)
@@ -76,3 +76,12 @@ def load(cache: RowCache, member: int) -> int:
         cache.owner_of[slot], cache.slot_of[member] = member, slot
         compute_row(cache.source, cache.gamma, cache.spans, cache.members[member], cache.rows[slot])
     return slot
+
+
+@kernel
+def load_four(cache: RowCache, members: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    slot_of, (a, b, c, d) = cache.slot_of, (members[0], members[1], members[2], members[3])
+    while min(slot_of[a], slot_of[b], slot_of[c], slot_of[d]) < 0:  # loading one may push out another
+        for member in members:
+            load(cache, member)
+    return cache.rows[slot_of[a]], cache.rows[slot_of[b]], cache.rows[slot_of[c]], cache.rows[slot_of[d]]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from firedamp._numba import kernel
-from firedamp.svm.row_cache import RowCache, load
+from firedamp.svm.row_cache import RowCache, load, load_four
 
 # A float's low bits are swapped for its index, so that a vectorised integer max is an argmax.
 WORKING_SET = 1024
@@ -219,6 +219,23 @@ def assign(cache: RowCache, problem: Problem, member: int, value: float) -> None
 
 
 @kernel
+def _assign_changed(cache: RowCache, problem: Problem, members: np.ndarray, beta: np.ndarray) -> None:
+    """``assign``, four at a time: the rows come from main memory, which delivers several at once sooner."""
+    group, changes, count, residual = np.empty(4, np.uint32), np.empty(4), 0, problem.residual
+    for k in range(len(members)):
+        if beta[k] != problem.beta[members[k]]:
+            group[count], changes[count], count = members[k], beta[k] - problem.beta[members[k]], count + 1
+            problem.beta[members[k]] = beta[k]
+        if count == 4 or (count and k == len(members) - 1):
+            for spare in range(count, 4):
+                group[spare], changes[spare] = group[0], 0
+            a, b, c, d = load_four(cache, group)
+            p, q, r, s, count = changes[0], changes[1], changes[2], changes[3], 0
+            for row in range(len(residual)):
+                residual[row] = residual[row] - p * a[row] - q * b[row] - r * c[row] - s * d[row]
+
+
+@kernel
 def solve(cache: RowCache, problem: Problem, tol: float, control: Control) -> bool:
     """Improve ``problem`` in place, from wherever it stands, and say whether it converged."""
     chosen = np.empty(WORKING_SET + 1, np.uint32)
@@ -233,6 +250,4 @@ def solve(cache: RowCache, problem: Problem, tol: float, control: Control) -> bo
         if taken == 0:
             return False
         steps += taken
-        for k in range(len(members)):
-            if beta[k] != problem.beta[members[k]]:
-                assign(cache, problem, members[k], beta[k])
+        _assign_changed(cache, problem, members, beta)
