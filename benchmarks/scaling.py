@@ -43,6 +43,7 @@ def main(folder):
     command, demo, table, out = ["-m", "firedamp"], folder / "demo", folder / "simulated.csv", folder / "out"
     print("| Run | Seconds | Of which the report | Peak MB |\n|---|--:|--:|--:|")
     measure("`demo`", *command, "demo", "--out", demo, results=demo)
+    measure("`demo --budget paper --no-report`", *command, "demo", "--budget", "paper", "--no-report", "--out", out)
     header, rows = simulate(50_000, seed=2).to_csv(index=False).split("\n", 1)
     table.write_text(f"{header}\n{rows * 20}")
     measure("`predict`, 1,000,000 rows", *command, "predict", demo, table, "--out", folder / "answers.csv")

@@ -1,12 +1,15 @@
 """How fast a search reaches a validation fitness, on the simulated demo table's training rows.
 
 The goal for each seed is the fitness that the plain search (published AFT, no cache, no previews) ends at.
-The others get the same objective and the plain search's wall time.
+The others get the same objective and the plain search's wall time. The best of many noisy trainings is partly
+luck, so each winner is also scored again from other starting weights, as the delivered networks have.
 """
 
 import argparse
 import time
 from contextlib import suppress
+from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import optuna
@@ -16,60 +19,65 @@ from firedamp._blas import single_threaded_blas
 from firedamp._threads import thread_count, thread_pool
 from firedamp.models import kernel_machine, selection, tuning
 from firedamp.models.task import Task
+from firedamp.models.tuning import fitness
 from firedamp.optimize import Int, search
 from firedamp.study.simulator import TARGET, simulate
 
 
 class Clock:
-    """Keeps (seconds, best fitness), and ends a search at its deadline."""
+    """The objective, keeping (fitness, seconds, candidate) for each call that ends before the deadline."""
 
     def __init__(self, deadline=np.inf):
-        self.started, self.deadline, self.curve = time.perf_counter(), deadline, []
+        self.started, self.deadline, self.calls = time.perf_counter(), deadline, []
 
-    def note(self, fitness):
-        seconds = time.perf_counter() - self.started
-        if seconds > self.deadline:
+    @property
+    def seconds(self):
+        return time.perf_counter() - self.started
+
+    def __call__(self, candidate, trial):
+        value = fitness(candidate, trial)
+        if self.seconds <= self.deadline and np.isfinite(value):
+            self.calls.append((value, self.seconds, candidate))
+        return value
+
+    def check(self, _):
+        if self.seconds > self.deadline:
             raise TimeoutError
-        self.curve.append((seconds, fitness))
 
-    def reached(self, goal):
-        return min((seconds for seconds, fitness in self.curve if fitness <= goal), default=np.inf)
+    def best(self, seconds):
+        return min(call for call in self.calls if call[1] <= seconds)
 
 
 def plain(trial, seed, iterations):
     clock = Clock()
     with thread_pool() as pool:
         options = {"method": "aft", "iterations": iterations, "seed": seed, "cache": False, "executor": pool}
-        search(tuning.fitness, tuning.SPACE, args=(trial,), progress=lambda state: clock.note(state.fun), **options)
+        search(clock, tuning.SPACE, args=(trial,), **options)
     return clock
 
 
 def default(trial, recipe, seed, deadline):
     clock = Clock(deadline)
-    with suppress(TimeoutError):
-        tuning.tune(
-            trial, recipe, tuning.Search(iterations=999, progress=lambda state: clock.note(state.fun)), seed, None
-        )
+    with suppress(TimeoutError), mock.patch.object(tuning, "fitness", clock):
+        tuning.tune(trial, recipe, tuning.Search(iterations=999, progress=clock.check), seed, None)
     return clock
 
 
 def tpe(trial, seed, deadline):
     def objective(suggestion):
         def draw(name, span):
-            return (suggestion.suggest_int if isinstance(span, Int) else suggestion.suggest_float)(
-                name, span.low, span.high, log=span.log
-            )
+            suggest = suggestion.suggest_int if isinstance(span, Int) else suggestion.suggest_float
+            return suggest(name, span.low, span.high, log=span.log)
 
-        fitness = tuning.fitness({name: draw(name, span) for name, span in tuning.SPACE.items()}, trial)
-        with suppress(TimeoutError):
-            clock.note(fitness)
-        return fitness
+        return clock({name: draw(name, span) for name, span in tuning.SPACE.items()}, trial)
 
-    clock = Clock(deadline)
-    optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed)).optimize(
-        objective, timeout=deadline, n_jobs=thread_count()
-    )
+    clock, study = Clock(deadline), optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    study.optimize(objective, timeout=deadline, n_jobs=thread_count())
     return clock
+
+
+def retrained(candidate, trial):
+    return np.mean([fitness(candidate, replace(trial, task=replace(trial.task, seed=1000 + k))) for k in range(8)])
 
 
 @single_threaded_blas()
@@ -81,23 +89,13 @@ def race(seed, iterations):
     trial = tuning.Trial.of(X, task, inputs, recipe)
     tuning.tune(trial, recipe, tuning.Search(iterations=0), seed, None)  # compiles
     clocks = {"plain": plain(trial, seed, iterations)}
-    deadline, goal = clocks["plain"].curve[-1]
+    deadline, goal = clocks["plain"].calls[-1][1], clocks["plain"].best(np.inf)[0]
     clocks |= {"default": default(trial, recipe, seed, deadline), "Optuna TPE": tpe(trial, seed, deadline)}
     for name, clock in clocks.items():
-        fitness = {
-            f"fitness at {label}": min(
-                value for seconds, value in clock.curve if seconds <= max(share * deadline, clock.curve[0][0])
-            )
-            for label, share in (("a third", 1 / 3), ("the end", 1))
-        }
-        yield {
-            "search": name,
-            "seed": seed,
-            "plain's seconds": deadline,
-            "reached the goal in a third": clock.reached(goal) <= deadline / 3,
-            "reached the goal": clock.reached(goal) <= deadline,
-            **fitness,
-        }
+        for label, share in (("a third", 1 / 3), ("the end", 1)):
+            value, _, candidate = clock.best(share * deadline)
+            figures = {"fitness": value, "goal reached": value <= goal, "retrained": retrained(candidate, trial)}
+            yield {"search": name, "at": label, "seed": seed, "seconds": share * deadline, **figures}
 
 
 if __name__ == "__main__":
@@ -107,5 +105,5 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     found = pd.DataFrame(row for seed in range(arguments.seeds) for row in race(seed, arguments.iterations))
-    summary = found.drop(columns="seed").groupby("search", sort=False).mean()
+    summary = found.drop(columns="seed").groupby(["search", "at"], sort=False).mean()
     print(found.round(4).to_string(), summary.round(4).to_string(), sep="\n\n")

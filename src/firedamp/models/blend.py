@@ -6,6 +6,7 @@ import numpy as np
 
 from firedamp.models.hybrid import Hybrid
 from firedamp.models.kernel_machine import KernelMachine
+from firedamp.models.probabilities import reweighted
 from firedamp.models.trend import Trend
 
 
@@ -39,10 +40,3 @@ class Blend:
 
     def finish(self, table: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return outputs if self.trend is None else self.trend.line(table[:, self.columns]) + self.trend.unit * outputs
-
-
-def reweighted(outputs: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    if outputs.shape[1] == 1:
-        return outputs
-    scaled = outputs * factors
-    return scaled / scaled.sum(axis=1, keepdims=True)

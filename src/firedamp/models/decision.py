@@ -65,4 +65,6 @@ class Decision:
 
     def __call__(self, probabilities: np.ndarray) -> np.ndarray:
         cheapest = _cheapest(probabilities, self.costs)
-        return np.where(probabilities[:, -1] >= self.threshold, len(self.costs) - 1, cheapest)
+        if self.threshold <= 1:
+            cheapest[probabilities[:, -1] >= self.threshold] = len(self.costs) - 1
+        return cheapest

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from firedamp import _validation as check
-from firedamp.models import blend, selection, tuning
+from firedamp.models import selection, tuning
+from firedamp.models.probabilities import reweighted
 from firedamp.models.task import Task
 
 
@@ -86,7 +87,7 @@ class AFTTransformerSVC(ClassifierMixin, _BaseHybrid):
         return self._fit(table, np.eye(len(self.classes_))[labels], weights, groups)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        return blend.reweighted(self._outputs(X), 1 / self.model_.unweighting)
+        return reweighted(self._outputs(X), 1 / self.model_.unweighting)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         winners = self.predict_proba(X).argmax(axis=1)

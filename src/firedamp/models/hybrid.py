@@ -13,6 +13,7 @@ import numpy as np
 
 from firedamp.evaluate.splits import as_splits
 from firedamp.models import heads
+from firedamp.models.probabilities import softmax
 from firedamp.models.scaling import Scaling
 from firedamp.models.task import Task
 from firedamp.svm import LSSVR, SVC
@@ -66,14 +67,6 @@ class Inputs:
         return np.concatenate([learned, scaled[:, : len(self.raw_weights)] * self.raw_weights], axis=1)
 
 
-def extracted(outputs: np.ndarray) -> np.ndarray:
-    """The paper's features: the softmax output, one per class. A forecast is taken as it is."""
-    if outputs.shape[1] == 1:
-        return outputs
-    powers = np.exp(outputs - outputs.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)
-
-
 def make_job(candidate: Candidate, schedule: np.ndarray, seed: int, plain: bool) -> Job:
     sizes = Sizes(*(candidate[name] for name in Sizes._fields))
     # At a steady rate the last step is a matter of luck, and a search would pick the luckiest.
@@ -89,9 +82,9 @@ class Hybrid:
     head: SVC | LSSVR
 
     def features(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
-        """What the head sees: a column per output, then the weighted raw columns."""
+        """What the head sees: the paper's features, which are the softmax output, then the weighted raw columns."""
         scaled = self.inputs.scaling(table)
-        learned = extracted(self.networks(scaled.take(self.inputs.tokens, axis=1), n_jobs))
+        learned = softmax(self.networks(scaled.take(self.inputs.tokens, axis=1), n_jobs))
         return self.inputs.join(learned * self.learned_weight, scaled)
 
     def __call__(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
@@ -125,7 +118,7 @@ def fit(
         raise ValueError("The best candidates diverged when they were trained again. Try another random_state.")
     learned = np.empty(task.targets.shape)
     for index, (_, rows) in enumerate(members):
-        learned[rows] = extracted(networks.only(index)(tokens[rows], n_jobs))
+        learned[rows] = softmax(networks.only(index)(tokens[rows], n_jobs))
 
     weight = inputs.learned_weight(learned)
     features = inputs.join(learned * weight, scaled)

@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from firedamp._numba import kernel
 from firedamp._threads import thread_map
 from firedamp.models import relevance
+from firedamp.models.probabilities import softmax
 from firedamp.models.scaling import Scaling
 from firedamp.models.task import Task
 from firedamp.svm import rbf
@@ -45,18 +46,7 @@ class Expansion:
 @kernel
 def _link(scores: np.ndarray, link: np.ndarray) -> np.ndarray:
     """Scores estimate probabilities already, but can be negative: p is proportional to softplus(score)^k."""
-    sharpness, softness, shares = link[0], link[1], np.empty(scores.shape)
-    for row in range(len(scores)):
-        top, total = -np.inf, 0.0
-        for k in range(scores.shape[1]):
-            shares[row, k] = sharpness * np.log(np.logaddexp(0.0, scores[row, k] / softness) + 1e-300)
-            top = max(top, shares[row, k])
-        for k in range(scores.shape[1]):
-            shares[row, k] = np.exp(shares[row, k] - top)
-            total += shares[row, k]
-        for k in range(scores.shape[1]):
-            shares[row, k] /= total
-    return shares
+    return softmax(link[0] * np.log(np.logaddexp(0.0, scores / link[1]) + 1e-300))
 
 
 def _fit_link(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:

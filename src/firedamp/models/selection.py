@@ -8,9 +8,10 @@ import numpy as np
 from firedamp._blas import single_threaded_blas
 from firedamp.factors.correlation import significant
 from firedamp.models import hybrid, kernel_machine, tuning
-from firedamp.models.blend import Blend, reweighted
+from firedamp.models.blend import Blend
 from firedamp.models.hybrid import Candidate, Hybrid, Inputs
 from firedamp.models.kernel_machine import KernelMachine
+from firedamp.models.probabilities import reweighted
 from firedamp.models.task import FOLDS, Task
 from firedamp.models.trend import Trend
 from firedamp.optimize import Result

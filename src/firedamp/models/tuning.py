@@ -13,6 +13,7 @@ from scipy.stats import qmc
 from firedamp._threads import thread_map, thread_pool
 from firedamp.models import heads, hybrid
 from firedamp.models.hybrid import Candidate, Inputs, Recipe
+from firedamp.models.probabilities import softmax
 from firedamp.models.task import Task
 from firedamp.optimize import Float, Int, Progress, Result, search
 from firedamp.optimize.space import Space
@@ -108,7 +109,7 @@ class Trial:
         """The validation loss of the candidate cut down to one head."""
         rows, network = np.arange(self.fitted, len(self.scaled)), self.train([{**candidate, "num_heads": 1}])
         outputs = network(self.scaled[rows][:, self.inputs.tokens], n_jobs=1)
-        return self.task.take(rows).loss(hybrid.extracted(outputs)) if np.isfinite(outputs).all() else math.inf
+        return self.task.take(rows).loss(softmax(outputs)) if np.isfinite(outputs).all() else math.inf
 
     def with_bar(self, n_jobs: int | None) -> "Trial":
         space = Space(SPACE)
@@ -121,7 +122,7 @@ class Trial:
         outputs = network(self.scaled[:, self.inputs.tokens], n_jobs=1)
         if network.diverged or not np.isfinite(outputs).all():
             return math.nan
-        learned = hybrid.extracted(outputs)
+        learned = softmax(outputs)
         features = self.inputs.join(learned * self.inputs.learned_weight(learned[: self.fitted]), self.scaled)
         train, test = np.split(np.arange(len(features)), [self.fitted])
         answers = heads.fold_outputs(features, self.task, train, test, C=3.0, gamma=0.5, n_jobs=1)
