@@ -109,6 +109,7 @@ def test_several_sheets_need_a_choice(workbook):
         (CLEAN.replace("None", '"None', 1), "line 2.*quotation"),
         ('a,b\n"1,234",1\n"2,345",2\n', "Row 2.*1.234 or 1234.*--decimal"),
         ("a,b\n0.7 MPa,1\n650 kPa,2\n", "mixes the units"),
+        ("a,,column 2\n1,2,3\n4,5,6\n", "names repeat: 'column 2'"),
         ("PK\x03\x04 and no more", "workbook"),
         ("PAR1 and no more", "Parquet"),
     ],

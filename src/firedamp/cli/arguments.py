@@ -27,7 +27,7 @@ Indicator = Annotated[
 ]
 Budget = Annotated[
     Literal["quick", "default", "paper"],
-    Option(help="The search: seconds, about a minute, or AFT at 30 x 350."),
+    Option(help="The search: seconds, under a minute, or AFT at 30 x 350."),
 ]
 Kind = Annotated[
     Literal["auto", "hybrid", "kernel", "blend", "paper"],

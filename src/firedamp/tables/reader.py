@@ -19,6 +19,11 @@ from firedamp.tables.rows import Row, Run
 _CELLS_PER_CHUNK = 500_000
 
 
+def _require_distinct(names: pd.Index) -> None:
+    if names.has_duplicates:
+        raise InputError(f"Column names repeat: {quoted(names[names.duplicated()])}.")
+
+
 @dataclass(frozen=True)
 class Cells:
     """Rows as they were typed, indexed by their row number in the file."""
@@ -32,8 +37,7 @@ class Cells:
         if decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ',', not {decimal!r}.")
         frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
-        if frame.columns.has_duplicates:
-            raise InputError(f"Column names repeat: {quoted(frame.columns[frame.columns.duplicated()])}.")
+        _require_distinct(frame.columns)
         if decimal is None:
             sample = frame.head(100).to_numpy(object).ravel()
             decimal = numbers.prevailing_mark(numbers.parse(cell) for cell in sample if isinstance(cell, str))
@@ -111,6 +115,7 @@ class TableFile:
         layout = Layout(source)
         layout.skipped = skipped
         names = [name or f"column {index + 1}" for index, name in enumerate(layout.names)]
+        _require_distinct(pd.Index(names))
         size, padding = max(1000, _CELLS_PER_CHUNK // len(names)), None
         for parts in _in_chunks(layout, size):
             frame = _frame(parts, names, source.delimited)
