@@ -7,7 +7,8 @@ import numpy as np
 from firedamp._numba import kernel
 from firedamp.svm import rbf
 
-_KNOTS, _HALVINGS = 128, (64, 32, 16, 8, 4, 2, 1)
+_KNOTS = 128
+_HALVINGS = tuple(_KNOTS >> shift for shift in range(1, _KNOTS.bit_length()))
 
 
 @kernel

@@ -37,8 +37,10 @@ def pack(centres: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _add_features(point: Any, tile: np.ndarray, block: int, first: int, laplacian: bool, totals: Any) -> Any:
-    (points, i), (a, b, c, d) = point, totals
+def _add_features(
+    points: np.ndarray, i: int, tile: np.ndarray, block: int, first: int, laplacian: bool, totals: Any
+) -> Any:
+    a, b, c, d = totals
     for feature in range(first, min(first + _FEATURES, points.shape[1])):
         value = load(points, i, feature)
         e, f = value - load(tile, block, feature), value - load(tile, block + 1, feature)
@@ -65,10 +67,7 @@ def tile_distances(points: np.ndarray, panels: np.ndarray, start: int, laplacian
                         load(out, i, block + 2),
                         load(out, i, block + 3),
                     )
-                if laplacian:  # with a constant, each loop is compiled without the other's arithmetic
-                    totals = _add_features((points, i), tile, block, first, np.True_, totals)
-                else:
-                    totals = _add_features((points, i), tile, block, first, np.False_, totals)
+                totals = _add_features(points, i, tile, block, first, laplacian, totals)
                 for offset in range(_BLOCKS):
                     store(out, i, block + offset, totals[offset])
 
@@ -120,6 +119,7 @@ def _add_expansions(
 
 @summing_kernel
 def _dot_from(values: np.ndarray, coefficients: np.ndarray, output: int, start: int, count: int) -> float:
+    """``dot`` without slices, whose reference counts every thread would write to."""
     total = 0.0
     for k in range(count):
         total += values[k] * coefficients[output, np.uintp(start + k)]

@@ -68,22 +68,19 @@ def split(lines: Iterator[str]) -> Iterator[Row | Run]:
                 yield Run(line + 1, table)
                 line += len(block)
             else:
-                for row, lines_read in _one_by_one(chain(block, lines), separator, start := line):
-                    yield row
-                    if (line := start + lines_read) >= start + len(block):
+                # A quoted cell may run past the block, so the reader can draw on the lines after it.
+                reader, start = csv.reader(chain(block, lines), delimiter=separator, skipinitialspace=True), line
+                for cells in reader:
+                    # An unclosed quote would silently swallow the rows below it.
+                    if start + reader.line_num > line + 1 and _swallowed_rows(cells, separator):
+                        raise csv.Error("a quotation mark is not closed")
+                    yield Row(line + 1, cells)
+                    line = start + reader.line_num
+                    if reader.line_num >= len(block):
                         break
             block = list(islice(lines, size))
     except csv.Error as error:
         raise InputError(f"Cannot split line {line + 1} into cells: {error}.") from error
-
-
-def _one_by_one(lines: Iterator[str], separator: str, start: int) -> Iterator[tuple[Row, int]]:
-    reader, read = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
-    for cells in reader:
-        # An unclosed quote would silently swallow the rows below it.
-        if reader.line_num > read + 1 and _swallowed_rows(cells, separator):
-            raise csv.Error("a quotation mark is not closed")
-        yield Row(start + read + 1, cells), (read := reader.line_num)
 
 
 def _swallowed_rows(cells: list[str], separator: str) -> bool:
