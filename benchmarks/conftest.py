@@ -18,7 +18,7 @@ def pytest_addoption(parser):
     group.addoption("--write-docs", action="store_true", help="put this run's rows in docs/scoreboard.md")
     group.addoption("--save-run", type=Path, metavar="JSON", help="save this run's rows")
     group.addoption("--against", type=Path, metavar="JSON", help="list the rows that are slower than in a saved run")
-    group.addoption("--input-seed", type=int, default=2027, help="draws the inputs; tuning used other seeds")
+    group.addoption("--input-seed", type=int, default=2027, help="draws the inputs")
 
 
 def pytest_collection_modifyitems(items):
