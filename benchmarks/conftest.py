@@ -52,15 +52,20 @@ def _warm(call):
 
 @pytest.fixture
 def race(benchmark):
-    """``peers`` are calls, or seconds measured elsewhere. Times are divided by ``per``. Returns all results."""
+    """``peers`` are calls, or seconds measured elsewhere. Times are divided by ``per``, the peers' by ``peer_per``
+    if that differs. Returns all results."""
 
-    def run(path, size, ours, peers, per=1):
+    def run(path, size, ours, peers, per=1, peer_per=None):
         with scoreboard.extra_memory() as memory:
             first, result = _timed(ours)
         benchmark.pedantic(ours, rounds=max(2, _rounds(_timed(ours)[0])) if first < 5 else 1)
         raced = {name: _warm(peer) if callable(peer) else (peer, None) for name, peer in peers.items()}
         fastest = min(raced, key=lambda name: raced[name][0])
-        times = {"first": first, "warm": benchmark.stats.stats.min / per, "peer_warm": raced[fastest][0] / per}
+        times = {
+            "first": first,
+            "warm": benchmark.stats.stats.min / per,
+            "peer_warm": raced[fastest][0] / (peer_per or per),
+        }
         ROWS.append({"path": path, "size": size, "peer": fastest, "megabytes": memory[0] / 1e6, **times})
         if times["peer_warm"] < scoreboard.GOAL * times["warm"]:
             ROWS[-1]["profile"] = scoreboard.profile(ours, times["warm"] * per)

@@ -49,7 +49,8 @@ def _figure(value):
 
 
 def _time(seconds):
-    return f"{_figure(seconds)} s" if seconds >= 1 else f"{_figure(1000 * seconds)} ms"
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-4 else (1e6, "µs")
+    return f"{_figure(scale * seconds)} {unit}"
 
 
 def _line(row):

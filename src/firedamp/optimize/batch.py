@@ -1,39 +1,129 @@
 """Many runs at once, on every core or device, a bounded number at a time."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from firedamp._threads import thread_count, thread_map
-from firedamp.optimize import compiled, settings
+from firedamp.optimize import compiled, settings, xla
 from firedamp.optimize.compiled import Problem
+from firedamp.optimize.problem import least_squares_options, prepare
 from firedamp.optimize.result import Result
 
-_RUNS_PER_CALL = 64
+_RUNS_PER_CALL, _RUNS_IN_LOCKSTEP = 256, 64
+_BYTES_PER_CALL = 2**24
 _ACCELERATOR_CELLS = 2**24
+_ROWS_NEEDED = (
+    "seeds must be a list, and every array in args must have one row for each seed, as must x0 and bounds where they "
+    "differ by run. Pass what all runs share as shared_args."
+)
 
 
-def _in_turn(problem: Problem, seeds: Array, args: tuple[Any, ...], shared: tuple[Any, ...], count: Array) -> Result:
-    """The first ``count`` runs, one after another. A run's state then stays in the core's cache."""
+class Rows(NamedTuple):
+    """What differs between runs, with a leading axis of them: fields of the ``Run`` by name, and arguments."""
 
+    run: dict[str, Any]
+    args: tuple[Any, ...]
+
+
+def _solve_row(problem: Problem, row: Rows, shared: tuple[Any, ...]) -> Result:
+    return compiled.solve(problem._replace(run=problem.run._replace(**row.run)), (*row.args, *shared))
+
+
+def _in_turn(problem: Problem, rows: Rows, shared: tuple[Any, ...], count: Array) -> Result:
+    """The first ``count`` runs, one after another, so that each takes only its own time."""
+
+    @jax.jit
     def solve(index: Any) -> Result:
-        return compiled.solve(problem, seeds[index], (*jax.tree.map(lambda leaf: leaf[index], args), *shared))
+        return _solve_row(problem, jax.tree.map(lambda leaf: leaf[index], rows), shared)
 
     def step(index: Array, results: Result) -> Result:
-        return jax.tree.map(lambda whole, one: whole.at[index].set(one), results, solve(index))
+        return jax.tree.map(
+            lambda whole, one: lax.dynamic_update_index_in_dim(whole, one, index, 0), results, solve(index)
+        )
 
-    blank = jax.tree.map(lambda one: jax.numpy.zeros((len(seeds), *one.shape), one.dtype), jax.eval_shape(solve, 0))
-    return lax.fori_loop(0, count, step, blank)
+    size, first = len(rows.run["seed"]), jnp.zeros_like(count)
+    blank = jax.tree.map(lambda one: jnp.zeros((size, *one.shape), one.dtype), jax.eval_shape(solve, first))
+    return lax.fori_loop(first, count, step, blank)
 
 
-def _together(problem: Problem, seeds: Array, args: tuple[Any, ...], shared: tuple[Any, ...], count: Any) -> Result:
-    return jax.vmap(lambda seed, own: compiled.solve(problem, seed, (*own, *shared)))(seeds, args)
+def _together(problem: Problem, rows: Rows, shared: tuple[Any, ...], count: Any) -> Result:
+    return jax.vmap(_solve_row, (None, 0, None))(problem, rows, shared)
 
 
-_jit_in_turn, _jit_together = compiled.jit(_in_turn), compiled.jit(_together)
+def _split_rows(problem: Problem, seeds: Any, args: tuple[Any, ...]) -> tuple[Problem, Rows, int]:
+    """The problem without what differs by run, that part, and the number of runs."""
+    own = {
+        name: value for name in ("lower", "upper", "x0", "step") if np.ndim(value := getattr(problem.run, name)) == 2
+    }
+    lengths = {np.shape(leaf)[:1] for leaf in jax.tree.leaves((own, args))} | ({seeds.shape} if seeds.ndim else set())
+    if len(lengths) != 1 or len(shape := lengths.pop()) != 1:
+        raise ValueError(_ROWS_NEEDED)
+    seeds = seeds if seeds.ndim else seeds + np.zeros(shape, seeds.dtype)
+    blanks: dict[str, Any] = dict.fromkeys(own)
+    return problem._replace(run=problem.run._replace(**blanks)), Rows({**own, "seed": seeds}, args), shape[0]
+
+
+def _first_row(leaf: Any) -> Any:
+    if np.ndim(leaf) == 0 or not len(leaf):
+        raise ValueError(_ROWS_NEEDED)
+    return leaf[0, ...]
+
+
+def _run_batch(
+    fun: Callable[..., Any],
+    bounds: Any,
+    seeds: Any,
+    args: tuple[Any, ...],
+    shared: tuple[Any, ...],
+    lockstep: bool | None,
+    n_jobs: int | None,
+    **options: Any,
+) -> Result:
+    seeds, shared = settings.as_seeds(seeds), tuple(shared)
+    args = jax.tree.map(lambda leaf: settings.as_array(leaf, None), tuple(args))
+    first_args = (*jax.tree.map(_first_row, args), *shared)
+    problem, x64 = prepare(fun, bounds, first_args, traced=xla.is_traced(seeds), by_row=True, **options)
+    problem, rows, runs = _split_rows(problem, seeds, args)
+    if xla.is_traced(problem, rows, shared):
+        return _together(problem, rows, shared, runs)
+
+    devices = xla.devices()
+    on_cpu = devices[0].platform == "cpu"
+    lockstep = not on_cpu if lockstep is None else lockstep
+    workers = max(len(devices), thread_count(n_jobs) if on_cpu else 1)
+    if on_cpu:
+        history_bytes = 8 * problem.budget.iterations * problem.flags.keep_history
+        row_bytes = history_bytes + sum(leaf[0].nbytes for leaf in jax.tree.leaves(rows))
+        size = min(_RUNS_IN_LOCKSTEP if lockstep else _RUNS_PER_CALL, max(1, _BYTES_PER_CALL // row_bytes))
+    else:
+        largest = max(1, _ACCELERATOR_CELLS // (problem.budget.population * np.shape(bounds)[-2]))
+        size = min(largest, 1 << (-(-runs // workers) - 1).bit_length())
+    # Runs differ in length, so each worker gets several calls, unless a call costs the same however few it holds.
+    share = min(size, -(-runs // (workers * (1 if lockstep else 4))))
+
+    def rows_from(start: int) -> tuple[Rows, np.int32]:
+        count = min(share, runs - start)
+        places = start + np.minimum(np.arange(size), count - 1)  # calls have one size, so they compile once
+        return jax.tree.map(lambda leaf: leaf[places], rows), np.int32(count)
+
+    with jax.enable_x64(x64):
+        (example, count), solver = rows_from(0), _together if lockstep else _in_turn
+        solvers = [xla.compiled(solver, device, problem, example, shared, count) for device in devices]
+        placed = [jax.device_put((problem, shared), device) for device in devices]
+
+    def solve(start: int) -> Result:
+        (own_rows, count), turn = rows_from(start), start // share % len(devices)
+        own_problem, own_shared = placed[turn]
+        with jax.enable_x64(x64):
+            result = solvers[turn](own_problem, own_rows, own_shared, count)
+        return jax.tree.map(lambda leaf: np.asarray(leaf)[:count], result)
+
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *thread_map(solve, range(0, runs, share), workers))
 
 
 def minimize_batch(
@@ -49,57 +139,68 @@ def minimize_batch(
 ) -> Result:
     """One run of ``minimize`` for each seed, with the matching leading row of every array in ``args``.
 
-    Each run has the result that it has alone, and each field of the result has a leading axis of runs.
+    Each run has the result that it has alone, and one that ends early takes no more time.
 
     Parameters
     ----------
+    fun : as for ``minimize``.
+    bounds : shape (D, 2), or (runs, D, 2) for a box of each run's own.
     seeds : a sequence; or one seed for every row of ``args``.
+    args : arrays with a row for each run.
     shared_args : passed whole to every run, after ``args``.
-    lockstep : advance many runs as one array, which is the default on an accelerator. On a CPU it is quicker
-        for "aft" and "pso", but a function's sums may then round differently than in a run alone.
+    lockstep : advance many runs as one array, which is the default on an accelerator. They then all take as long
+        as the slowest, and a function's sums may round differently than in a run alone.
     n_jobs : CPU threads; ``None`` is every core. Several JAX devices are all used.
-    options : ``method``, ``population``, ``iterations`` and ``minimize``'s other settings.
+    options : ``minimize``'s other settings. ``x0`` and ``step`` may have a row for each run.
+
+    Returns
+    -------
+    Result
+        Each field has a leading axis of runs.
 
     Examples
     --------
     >>> centres = np.array([[1.0, 2.0], [-3.0, 0.5]])
-    >>> minimize_batch(lambda x, c: ((x - c) ** 2).sum(), [(-5, 5)] * 2, seeds=[0, 1], args=(centres,)).x.round(2)
+    >>> minimize_batch(lambda x, c: ((x - c) ** 2).sum(), [(-5, 5)] * 2, seeds=[0, 1], args=(centres,)).x.round(6)
     array([[ 1. ,  2. ],
-           [-3. ,  0.5]], dtype=float32)
+           [-3. ,  0.5]])
     """
-    problem, seeds, args = (
-        compiled.make_problem(fun, bounds, **options),
-        settings.as_seeds(seeds),
-        tuple(args),
-    )
-    lengths = {np.shape(leaf)[:1] for leaf in jax.tree.leaves(args)} | ({seeds.shape} if seeds.ndim else set())
-    if len(lengths) != 1 or len(shape := lengths.pop()) != 1:
-        raise ValueError(
-            "seeds must be a list, and every array in args must have one row for each seed. "
-            "Pass what all runs share as shared_args."
-        )
-    runs = shape[0]
-    if compiled.is_traced((problem, seeds, args, shared_args)) or compiled.is_tracing():
-        return _together(problem, jax.numpy.broadcast_to(seeds, runs), args, tuple(shared_args), runs)
+    return _run_batch(fun, bounds, seeds, args, shared_args, lockstep, n_jobs, **options)
 
-    devices = jax.local_devices()
-    on_cpu = devices[0].platform == "cpu"
-    workers = max(len(devices), thread_count(n_jobs) if on_cpu else 1)
-    size = _RUNS_PER_CALL
-    if not on_cpu:
-        largest = max(1, _ACCELERATOR_CELLS // (problem.shape.population * len(problem.bounds)))
-        size = min(largest, 1 << (-(-runs // workers) - 1).bit_length())
-    share = min(size, -(-runs // workers))
-    per_run = jax.tree.map(np.asarray, (np.broadcast_to(seeds, runs), args))
-    placed = [jax.device_put((problem, tuple(shared_args)), device) for device in devices]
-    x64 = jax.config.jax_enable_x64  # type: ignore[attr-defined]
 
-    def solve(start: int) -> Result:
-        count, (own_problem, shared) = min(share, runs - start), placed[start // share % len(devices)]
-        rows = start + np.minimum(np.arange(size), count - 1)  # calls have one size, so they compile once
-        with jax.enable_x64(x64):  # that setting belongs to the caller's thread
-            call = _jit_together if (not on_cpu if lockstep is None else lockstep) else _jit_in_turn
-            result = call(own_problem, *jax.tree.map(lambda leaf: leaf[rows], per_run), shared, count)
-        return jax.tree.map(lambda leaf: np.asarray(leaf)[:count], result)
+def least_squares_batch(
+    residuals: Callable[..., Any],
+    bounds: Any,
+    *,
+    seeds: Any,
+    args: tuple[Any, ...] = (),
+    shared_args: tuple[Any, ...] = (),
+    x0: Any = None,
+    lockstep: bool | None = None,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> Result:
+    """One fit of ``least_squares`` for each seed, with the matching leading row of every array in ``args``.
 
-    return jax.tree.map(lambda *parts: np.concatenate(parts), *thread_map(solve, range(0, runs, share), workers))
+    Parameters
+    ----------
+    residuals : as for ``least_squares``.
+    bounds, seeds, args, shared_args, lockstep, n_jobs : as for ``minimize_batch``.
+    x0 : a guess for all fits, or a row for each.
+    options : ``least_squares``'s other settings.
+
+    Returns
+    -------
+    Result
+        Each field has a leading axis of fits.
+
+    Examples
+    --------
+    >>> t = np.linspace(0, 2, 9)
+    >>> curves = np.exp(-np.outer([0.5, 3.0], t))
+    >>> least_squares_batch(lambda x, y: jnp.exp(-x[0] * t) - y, [(0, 100)], seeds=0, args=(curves,)).x.round(6)
+    array([[0.5],
+           [3. ]])
+    """
+    options = least_squares_options(options)
+    return _run_batch(residuals, bounds, seeds, args, shared_args, lockstep, n_jobs, x0=x0, **options)

@@ -1,21 +1,19 @@
-"""Optimise any Python function: the algorithm's steps are compiled, the evaluations are not."""
+"""Optimise any Python function."""
 
-import math
 import os
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from firedamp.optimize import driver, methods, settings
-from firedamp.optimize.algorithm import Algorithm, Generation
+from firedamp.optimize import methods, settings
 from firedamp.optimize.checkpoint import Checkpoint
+from firedamp.optimize.methods.aft_plus import AFTPlus
 from firedamp.optimize.result import Result, Status
 from firedamp.optimize.space import Space
+from firedamp.optimize.stepper import Stepper
+from firedamp.optimize.strategy import Traits
 from firedamp.optimize.trials import Evaluator, Log, Objective
 
 
@@ -26,31 +24,18 @@ class Progress(NamedTuple):
     fun: float
 
 
-_start = jax.jit(driver.start, static_argnames="population")
-
-
-@partial(jax.jit, static_argnames="first")
-def _advance(
-    algorithm: Algorithm, run: driver.Run, carried: Any, value: Array, sign: Array, *, first: bool
-) -> tuple[driver.Tally, Any]:
-    """Record one generation and propose the next, in a single dispatch."""
-    x, inside, state, tally = carried
-    generation = Generation(x, driver.rank_cost(sign * value), inside)
-    state, tally = driver.record(algorithm, run, state, tally, generation, value, first=first)
-    return tally, driver.propose(algorithm, run, state, tally)
-
-
 def _resume(path: str | os.PathLike[str], evaluator: Evaluator, sign: float, **problem: Any) -> Checkpoint:
     import joblib
 
     checkpoint = Checkpoint(path, {part: joblib.hash(_plain(value)) for part, value in problem.items()})
-    evaluator.known = checkpoint.load()
-    finite = [(code, outcome.value) for (code, _), outcome in evaluator.known.items() if not outcome.error]
+    stored = checkpoint.load()
+    evaluator.known, evaluator.unvisited = stored, dict(stored)
     # No name or hash tells whether two functions are the same, but their values do.
-    if finite and evaluator.cache:
-        code, value = min(finite, key=lambda trial: sign * trial[1])
-        if not math.isclose(evaluator.call([code])[0].value, value, rel_tol=1e-6):
-            raise checkpoint.mismatch("function values; pass cache=False if the function is noisy")
+    if stored and evaluator.cache:
+        (code, _), then = min(stored.items(), key=lambda trial: sign * trial[1].value)
+        before, now = ([one.value, *one.inequalities, *one.equalities] for one in (then, *evaluator.call([code])))
+        if len(before) != len(now) or not np.allclose(now, before, rtol=1e-6, atol=0):
+            raise checkpoint.mismatch("function values; pass noisy=True or cache=False if the function is noisy")
     return checkpoint
 
 
@@ -63,47 +48,82 @@ def search(
     fun: Callable[..., Any],
     space: Any,
     *,
-    method: str | Algorithm = "aft+",
-    population: int = 30,
-    iterations: int = 350,
+    method: str | methods.Method = "aft+",
+    population: int | None = None,
+    iterations: int | None = None,
+    max_evals: int | None = None,
     seed: int = 0,
     args: tuple[Any, ...] = (),
     x0: Any = None,
-    maximize: bool = False,
-    max_evals: int | None = None,
+    step: Any = None,
+    tol: float = settings.USUAL_TOL,
     target: float | None = None,
+    maximize: bool = False,
+    noisy: bool = False,
+    constraints: Callable[..., Any] | None = None,
+    equalities: Callable[..., Any] | None = None,
+    equality_tol: float | None = None,
     cache: bool = True,
     batched: bool = False,
     progress: Callable[[Progress], object] | None = None,
     executor: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
 ) -> Result:
-    """Minimise any Python function ``fun(x, *args)``.
+    """Find the global minimum of any Python function ``fun(x, *args)``.
 
-    A call that raises, or returns NaN or infinity, is recorded in ``Result.trials`` and loses. The
-    search runs in float64, whatever JAX's mode. Settings not listed here are ``minimize``'s.
+    A call that raises, or returns NaN or infinity, is recorded in ``Result.trials`` and loses. If every call at the
+    start raises, so does the search. It runs in float64, whatever JAX's mode, and every call counts against the
+    budget, finite differences included. Settings not listed here are ``minimize``'s.
 
     Parameters
     ----------
     space : a (low, high) row per coordinate, and ``x`` is an array; or ``{name: Float | Int | Choice}``,
-        and ``x`` is a dict.
-    cache : call ``fun`` once for each distinct point. Turn it off for a noisy function.
-    batched : ``fun`` takes a list of a generation's new points, and returns their values.
+        and ``x`` is a dict, as is ``x0``.
+    step : in the coordinates' own units; for named parameters, as a share of each one's range.
+    constraints, equalities : called like ``fun``, which is also called where they are not met.
+    cache : call ``fun`` once for each distinct point. ``noisy=True`` turns it off.
+    batched : ``fun`` takes a generation's new points, as the rows of an array or as a list of dicts, and returns
+        their values. So do the constraints.
     progress : called with a ``Progress`` after each generation.
     executor : a ``concurrent.futures`` executor or a Dask ``Client``. It does not change the result.
-    checkpoint : a file that keeps each generation's outcomes. Run again with it to resume; the result is
-        that of an uninterrupted run. ``fun`` is called once more, to check that it is the same function.
+    checkpoint : a file that keeps each generation's outcomes. Run again with it to resume; the result is that of an
+        uninterrupted run. Failed trials are tried again, and under a new budget no trial is lost. ``fun`` is called
+        once more, to check that it is the same function.
+
+    Returns
+    -------
+    Result
+        With ``trials``.
 
     Examples
     --------
     >>> from firedamp.optimize import Int
-    >>> search(lambda x: (3 * x["n"] - 2) ** 2, {"n": Int(-100, 100)}, iterations=20).x
+    >>> search(lambda x: (3 * x["n"] - 2) ** 2, {"n": Int(-100, 100)}, max_evals=50).x
     {'n': 1}
     """
-    iterations = settings.planned_iterations(population, iterations, max_evals)
-    algorithm, space, sign = methods.resolve(method), Space(space), -1.0 if maximize else 1.0
-    x0 = None if x0 is None else space.coordinates(x0)
-    evaluator = Evaluator(Objective(fun, tuple(args), batched), space, executor, cache)
+    settings.check_functions(fun, constraints, equalities)
+    chosen, space, sign, cache = methods.resolve(method), Space(space), -1 if maximize else 1, cache and not noisy
+    budget = settings.plan_budget(chosen, len(space.box), population, iterations, max_evals, noisy)
+    run = settings.make_run(
+        budget,
+        *space.box.T,
+        tol=tol,
+        equality_tol=equality_tol,
+        x0=None if x0 is None else space.coordinates(x0),
+        step=step,
+        target=target,
+        maximize=maximize,
+    )._replace(seed=settings.one_seed(seed), grid=space.grid())
+    traits = Traits(
+        dimension=len(space.box),
+        population=budget.population,
+        derivatives="differences",
+        noisy=bool(noisy),
+        guided=isinstance(chosen, AFTPlus) and chosen.guides(budget.max_evals, len(space.box)),
+        discrete=space.discrete,
+        options=space.options,
+    )
+    evaluator = Evaluator(Objective(fun, constraints, equalities, tuple(args), batched), space, executor, cache)
     store = None
     if checkpoint is not None:
         described = {name: (type(p), vars(p)) for name, p in space.parameters.items()}
@@ -113,41 +133,54 @@ def search(
             sign,
             space=(space.box, list(described.items())),
             method=method if isinstance(method, str) else type(method),
-            population=int(population),
+            population=int(population or 30),
             seed=int(seed),
             args=tuple(args),
             maximize=bool(maximize),
             cache=bool(cache),
         )
 
-    lower, upper = space.box.T
+    log = Log(space, constraints is not None or equalities is not None)
+    history = np.full(budget.iterations + 1, np.nan)
     with jax.enable_x64(True):
-        run = jax.device_put(driver.Run(settings.as_seeds(seed), lower, upper, jnp.int32(max(iterations, 1))))
-        algorithm, signed = jax.device_put((algorithm, sign))
-        x, tally = _start(run, population, x0)
-    carried = x, np.ones(population, bool), None, tally
-    log = Log(space)
-    history, hit_target = np.empty(iterations + 1), False
-    for iteration in range(iterations + 1):
-        x, inside = np.asarray(carried[0]), np.asarray(carried[1])
-        codes = [space.code(point) for point in x[inside].tolist()]
-        outcomes, new = evaluator.evaluate(codes)
+        stepper = Stepper(chosen, traits, run, sign)
+    reached = 0
+    while not stepper.done or evaluator.unvisited:
+        codes = [] if stepper.done else [space.code(point) for point in stepper.points.tolist()]
+        inherits = stepper.done or evaluator.has_left_the_stored_path(codes)
+        if inherits:
+            codes = [code for code, _ in evaluator.unvisited]
+        calls_before = evaluator.calls
+        outcomes, repeats, new = evaluator.evaluate(codes)
         if store is not None:
             store.add(new)
-        value = np.full(population, np.nan)
-        value[inside] = [outcome.value for outcome, _ in outcomes]
-        log.generations.append((codes, outcomes))
-
         with jax.enable_x64(True):
-            tally, carried = _advance(algorithm, run, carried, value, signed, first=iteration == 0)
-        history[iteration:] = best = np.asarray(tally.best_value).item()
+            if inherits:
+                evaluator.unvisited.clear()
+                everything = [(space.point(code), outcome) for (code, _), outcome in evaluator.known.items()]
+                x, outcomes_so_far = zip(*everything, strict=True)
+                stepper.inherit(np.array(x), list(outcomes_so_far), evaluator.calls - calls_before)
+            else:
+                stepper.tell(outcomes, evaluator.calls - calls_before)
+        evaluator.raise_if_broken(stepper.done)
+        log.generations.append((stepper.iteration, codes, outcomes, repeats))
+        place = min(stepper.iteration, budget.iterations)
+        history[reached + 1 : place], history[place], reached = history[reached], sign * stepper.value, place
         if progress is not None:
-            progress(Progress(iteration, iterations, evaluator.calls, best))
-        if hit_target := target is not None and sign * best <= sign * target:
-            break
+            progress(Progress(place, budget.iterations, evaluator.calls, sign * stepper.value))
 
-    status = Status.BUDGET_SPENT if target is None else Status.TARGET_REACHED if hit_target else Status.TARGET_MISSED
-    if math.isnan(best):
-        status = Status.NO_FINITE_VALUE
-    best_x = space.argument(space.code(np.asarray(tally.best_x).tolist()))
-    return Result(best_x, best, evaluator.calls, iteration, history, int(tally.failures), status, log)
+    with jax.enable_x64(True):
+        best, status, failures = stepper.conclude()
+    history[reached:] = value = sign * best.value.item()
+    x = space.argument(space.code(best.x.tolist()))
+    return Result(
+        x,
+        value,
+        evaluator.calls,
+        stepper.iteration,
+        history,
+        failures,
+        Status(status),
+        best.violation.item(),
+        _trials=log,
+    )

@@ -1,11 +1,11 @@
 """A search's outcomes on disk, in SQLite, one transaction to a generation.
 
 No algorithm state is stored. A resumed search replays from its seed and takes each known outcome from
-here, which retraces the same path at almost no cost.
+here, which retraces the same path at almost no cost. Where the path parts from the stored one, as under a new
+budget or release, the search takes in all the remaining outcomes and goes on from the best of them.
 """
 
 import json
-import math
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager
 from firedamp.errors import InputError
 from firedamp.optimize.trials import Code, Outcome
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"fdck")
 
 
@@ -32,7 +32,7 @@ class Checkpoint:
             )
             if schema == 0:
                 database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                database.execute("PRAGMA user_version = 1")
                 database.execute("CREATE TABLE problem (part TEXT, fingerprint TEXT)")
                 database.execute("CREATE TABLE trial (code TEXT, occurrence INTEGER, value REAL, error TEXT)")
                 database.executemany("INSERT INTO problem VALUES (?, ?)", problem.items())
@@ -60,14 +60,25 @@ class Checkpoint:
             raise CheckpointError(f"Cannot use {self.path} as a checkpoint: {error}.") from error
 
     def load(self) -> dict[tuple[Code, int], Outcome]:
+        """The trials that succeeded. The others are to be tried again, since their cause may have been mended."""
         with self._transaction() as database:
-            return {
-                (tuple(json.loads(code)), occurrence): Outcome(math.nan if value is None else value, error)
-                for code, occurrence, value, error in database.execute("SELECT * FROM trial")
-            }
+            rows = database.execute("SELECT * FROM trial WHERE error = '' ORDER BY rowid").fetchall()
+        return {
+            (tuple(json.loads(code)), occurrence): Outcome(
+                value, error, *map(tuple, json.loads(*constraints or ["[]"]))
+            )
+            for code, occurrence, value, error, *constraints in rows
+        }
 
     def add(self, outcomes: Mapping[tuple[Code, int], Outcome]) -> None:
-        rows = [(json.dumps(code), occurrence, *outcome) for (code, occurrence), outcome in outcomes.items()]
+        rows = [
+            (json.dumps(code), occurrence, value, error, json.dumps(constraints))
+            for (code, occurrence), (value, error, *constraints) in outcomes.items()
+        ]
         if rows:
             with self._transaction() as database:
-                database.executemany("INSERT INTO trial VALUES (?, ?, ?, ?)", rows)
+                # Migrating only here leaves a file that is refused, or only read, as it was.
+                if database.execute("PRAGMA user_version").fetchone()[0] < 2:
+                    database.execute("ALTER TABLE trial ADD COLUMN constraints TEXT DEFAULT '[]'")
+                    database.execute("PRAGMA user_version = 2")
+                database.executemany("INSERT INTO trial VALUES (?, ?, ?, ?, ?)", rows)

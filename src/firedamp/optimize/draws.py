@@ -13,6 +13,7 @@ from jax import Array, lax
 from jax.typing import DTypeLike
 
 _GOLDEN = np.uint32(0x9E3779B9)
+LARGEST_PAIRWISE_RANKING = 64
 
 
 def _mix(word: Array, salt: Array | np.uint32) -> Array:
@@ -72,7 +73,7 @@ def integers(key: Array, stream: int, shape: tuple[int, ...], stop: Array | int)
 
 def ranks(values: Array) -> Array:
     """From 0 for the least; equal values keep their order."""
-    if len(values) > 64:
+    if len(values) > LARGEST_PAIRWISE_RANKING:
         return jnp.argsort(jnp.argsort(values))
     places = jnp.arange(len(values))  # for a small population, comparing all pairs beats sorting
     before = (values[:, None] < values[None]) | ((values[:, None] == values[None]) & (places[:, None] < places[None]))

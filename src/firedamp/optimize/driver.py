@@ -1,97 +1,122 @@
-"""One generation of any algorithm. Bounds, failures and the best so far are handled here, once.
+"""The steps of any run. Bounds, the budget, failures and the best so far are handled here, once.
 
-``minimize`` runs these steps inside a compiled loop; ``search`` runs them from Python.
+``minimize`` takes these steps inside a compiled loop; ``search`` takes them from Python.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from firedamp.optimize import draws
-from firedamp.optimize.algorithm import Algorithm, Context, Generation
+from firedamp.optimize.algorithm import Context
+from firedamp.optimize.result import Status
+from firedamp.optimize.strategy import NO_MOVE, Best, Move, Plan, Run, Scored, Strategy, Tally, select
 
-# Feasible costs are capped here, and infeasible ones start above it.
+# Under constraints, feasible costs are capped here, and infeasible ones start above it.
 _WORST_FEASIBLE = 1e28
 
 
-class Run(NamedTuple):
-    """What is fixed for a run."""
-
-    seed: Array
-    lower: Array
-    upper: Array
-    iterations: Array
-
-
-class Tally(NamedTuple):
-    iteration: Array
-    best_x: Array
-    best_cost: Array
-    best_value: Array
-    failures: Array
-
-
-def rank_cost(value: Array, violation: Array | None = None) -> Array:
-    """One number that orders points: feasible by value, then infeasible by violation, then failures."""
-    if violation is None:
-        return jnp.where(jnp.isfinite(value), value, jnp.inf)
-    # The eighth root packs float32's whole range into the decades above the cap.
-    infeasible = 1e33 * jnp.clip(violation, 1e-37, 1e38) ** 0.125
-    cost = jnp.where(violation > 0, infeasible, jnp.minimum(value, _WORST_FEASIBLE))
-    return jnp.where(jnp.isfinite(value) & ~jnp.isnan(violation), cost, jnp.inf)
+def score(x: Array, inside: Array, value: Array, inequalities: Array, equalities: Array, run: Run) -> Scored:
+    """Give each point one cost that orders them: feasible by value, then infeasible by violation, then failures."""
+    constraints = jnp.concatenate([inequalities, equalities], axis=1)
+    succeeded = inside & jnp.isfinite(value)
+    cost, violation = value, jnp.zeros_like(value)
+    if constraints.size:
+        broken = jnp.concatenate([jnp.maximum(inequalities, 0), jnp.abs(equalities)], axis=1)
+        allowed = jnp.where(jnp.arange(broken.shape[1]) < inequalities.shape[1], 0, run.equality_tol)
+        excess, violation = jnp.maximum(broken - allowed[None], 0).sum(axis=1), broken.max(axis=1)
+        # The eighth root packs float32's whole range into the decades above the cap.
+        infeasible = 1e33 * jnp.sqrt(jnp.sqrt(jnp.sqrt(jnp.clip(excess, 1e-37, 1e38))))
+        cost = jnp.where(excess > 0, infeasible, jnp.minimum(value, _WORST_FEASIBLE))
+        succeeded &= ~jnp.isnan(constraints).any(axis=1)
+    return Scored(x, jnp.where(succeeded, cost, jnp.inf), inside, value, violation, constraints)
 
 
-def is_feasible(cost: Array) -> Array:
-    return cost <= _WORST_FEASIBLE
+def is_feasible(best: Best) -> Array:
+    return jnp.isfinite(best.cost) & ((best.violation == 0) | (best.cost <= _WORST_FEASIBLE))
 
 
-def _context(run: Run, tally: Tally) -> Context:
-    key = draws.key_for(run.seed, tally.iteration)
-    return Context(key, run.lower, run.upper, tally.iteration, run.iterations, tally.best_x, tally.best_cost)
+def context_of(run: Run, tally: Tally) -> Context:
+    key = draws.key_for(run.seed, tally.generation)
+    # Where discarded proposals stretch a run past its plan, schedules stay at their end.
+    iteration = jnp.minimum(tally.generation, run.iterations)
+    return Context(key, run.lower, run.upper, iteration, run.iterations, tally.best.x, tally.best.cost)
 
 
-def start(run: Run, population: int, x0: Array | None) -> tuple[Array, Tally]:
-    """A uniform population, led by ``x0`` if there is one."""
-    zero, dtype = jnp.zeros((), jnp.int32), run.lower.dtype
-    tally = Tally(zero, run.lower, jnp.full((), jnp.inf, dtype), jnp.full((), jnp.nan, dtype), zero)
-    context = _context(run, tally)
-    x = context.spread(draws.uniform(context.key, 255, (population, len(run.lower)), dtype))
-    if x0 is not None:
-        x = context.clip(x.at[0].set(x0))
-    return x, tally._replace(best_x=x[0])
+def no_point(run: Run) -> Best:
+    nothing = jnp.full((), jnp.nan, run.lower.dtype)
+    return Best(run.lower, jnp.full_like(nothing, jnp.inf), nothing, nothing)
 
 
-def propose(algorithm: Algorithm, run: Run, state: Any, tally: Tally) -> tuple[Array, Array, Any, Tally]:
-    """The next points, all within the box; which of them were proposed there; the state; the tally."""
-    tally = tally._replace(iteration=tally.iteration + 1)
-    context = _context(run, tally)
-    proposals, state = algorithm.ask(state, context)
-    x = context.clip(proposals)
-    return x, (x == proposals).all(axis=1), state, tally
+def first_tally(run: Run) -> Tally:
+    return Tally(jnp.int32(-1), jnp.int32(0), jnp.int32(0), no_point(run), no_point(run))
 
 
-def record(
-    algorithm: Algorithm,
-    run: Run,
-    state: Any,
-    tally: Tally,
-    generation: Generation,
-    value: Array,
-    *,
-    first: bool,
-) -> tuple[Any, Tally]:
-    """Take in a scored generation. The earliest of equal bests is kept."""
-    failures = jnp.sum(generation.inside & jnp.isinf(generation.cost), dtype=jnp.int32)
-    generation = generation._replace(cost=jnp.where(generation.inside, generation.cost, jnp.inf))
-    leader = jnp.argmin(generation.cost)
-    improved = generation.cost[leader] < tally.best_cost
-    tally = Tally(
-        tally.iteration,
-        jnp.where(improved, generation.x[leader], tally.best_x),
-        jnp.where(improved, generation.cost[leader], tally.best_cost),
-        jnp.where(improved, value[leader], tally.best_value),
-        tally.failures + failures,
+def begin_stage(move: Move, plan: Plan, run: Run, tally: Tally) -> tuple[Any, Tally]:
+    return move.init(plan, run, context_of(run, tally)), tally._replace(stage_best=no_point(run))
+
+
+def propose(move: Move, run: Run, state: Any, tally: Tally) -> tuple[Array, Array, Any, Tally]:
+    """The next points, all within the box; which were proposed there and fit the budget; the state; the tally."""
+    tally = tally._replace(generation=tally.generation + 1)
+    context = context_of(run, tally)
+    proposals, state = move.ask(state, run, context)
+    x = context.clip(proposals.astype(run.lower.dtype))
+    inside, left = (x == proposals.astype(x.dtype)).all(axis=1), run.max_evals - tally.nfev
+    if len(x) > 1:
+        inside = lax.cond(left < len(x), lambda: inside & (jnp.cumsum(inside, dtype=jnp.int32) <= left), lambda: inside)
+    return x, inside, state, tally
+
+
+def count(tally: Tally, scored: Scored, evaluations: Array) -> Tally:
+    """Add scored points to the tally. The earliest of equal bests is kept."""
+    points = Best(scored.x, scored.cost, scored.value, scored.violation)
+    index = jnp.argmin(scored.cost) if len(scored.x) > 1 else 0
+    leader = Best(*(field[index] for field in points))
+    return Tally(
+        tally.generation,
+        tally.nfev + evaluations,
+        tally.failures + jnp.sum(scored.inside & jnp.isinf(scored.cost), dtype=jnp.int32),
+        select(leader.cost < tally.best.cost, leader, tally.best),
+        select(leader.cost < tally.stage_best.cost, leader, tally.stage_best),
     )
-    context = _context(run, tally)
-    return algorithm.init(generation, context) if first else algorithm.tell(state, generation, context), tally
+
+
+def record(move: Move, run: Run, state: Any, tally: Tally, scored: Scored, evaluations: Array) -> tuple[Any, Tally]:
+    tally = count(tally, scored, evaluations)
+    return move.tell(state, scored, run, context_of(run, tally)), tally
+
+
+def _reached(best: Best, run: Run) -> Array:
+    return jnp.bool_(False) if run.target is None else is_feasible(best) & (best.cost <= run.target)
+
+
+def run_is_over(plan: Plan, run: Run, tally: Tally) -> Array:
+    spent = (tally.nfev >= run.max_evals) | (tally.generation >= run.max_iterations)
+    return spent | (plan.move == NO_MOVE) | _reached(tally.best, run)
+
+
+def stage_is_over(move: Move, state: Any, plan: Plan, run: Run, tally: Tally) -> Array:
+    return move.finished(state) | (tally.nfev >= plan.deadline) | run_is_over(plan, run, tally)
+
+
+def next_plan(strategy: Strategy, plan: Plan, run: Run, tally: Tally) -> Plan:
+    return strategy.next_plan(plan, run, tally, context_of(run, tally))
+
+
+def conclude(strategy: Strategy, plan: Plan, run: Run, tally: Tally) -> tuple[Best, Array]:
+    """The answer, and the status that says why the run ended."""
+    best, converged = strategy.answer(plan, tally)
+    width = run.upper - run.lower
+    status = jnp.int32(Status.BUDGET_SPENT if run.target is None else Status.TARGET_MISSED)
+    # Each reason overrides those before it.
+    for holds, reason in (
+        (converged, Status.CONVERGED),
+        (_reached(best, run), Status.TARGET_REACHED),
+        (~is_feasible(best), Status.INFEASIBLE),
+        (~jnp.isfinite(best.cost), Status.NO_FINITE_VALUE),
+        (~jnp.all(jnp.isfinite(width) & (width >= 0)), Status.BAD_BOUNDS),
+    ):
+        status = jnp.where(holds, jnp.int32(reason), status)
+    return best, status

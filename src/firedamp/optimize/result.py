@@ -18,15 +18,17 @@ class Status(enum.IntEnum):
     INFEASIBLE = 3
     NO_FINITE_VALUE = 4
     BAD_BOUNDS = 5
+    CONVERGED = 6
 
 
 _MESSAGES = {
-    Status.BUDGET_SPENT: "The budget was spent.",
+    Status.BUDGET_SPENT: "The budget was spent. No restarts confirmed x, so a larger one may find better.",
     Status.TARGET_REACHED: "The target was reached.",
     Status.TARGET_MISSED: "The budget was spent before the target was reached.",
     Status.INFEASIBLE: "No point met the constraints; x violates them least.",
     Status.NO_FINITE_VALUE: "Every evaluation failed, or gave NaN or infinity.",
     Status.BAD_BOUNDS: "The bounds were not finite, or a lower bound was above its upper bound.",
+    Status.CONVERGED: "Converged: independent restarts kept reaching the same value.",
 }
 
 
@@ -39,11 +41,13 @@ class Result:
     ----------
     x : the best point; a dict where ``search`` was given named parameters.
     fun : its value, in the function's own sign; NaN if no evaluation was finite.
-    nfev : evaluations of the function.
-    nit : iterations after the starting population.
+    nfev : evaluations of the function. One that also gives its derivatives counts once.
+    nit : iterations after the starting population. For "aft+", one is a population's worth of evaluations.
     history : ``fun`` after the starting population and after each planned iteration.
     failures : proposals whose value was NaN or infinite, or whose call raised.
-    status : a ``Status``; ``success`` and ``message`` follow from it.
+    status : a ``Status``; ``success``, ``converged`` and ``message`` follow from it.
+    violation : the most by which ``x`` breaks a constraint; 0 where there are none.
+    stderr : from ``least_squares``, the standard error of each parameter.
     """
 
     x: Any
@@ -53,11 +57,19 @@ class Result:
     history: Any
     failures: Any
     status: Any
+    violation: Any = 0.0
+    stderr: Any = None
     _trials: Any = field(default=None, repr=False)
 
     @property
     def success(self) -> Any:
-        return self.status <= Status.TARGET_REACHED.value
+        """Whether ``x`` is feasible, has a finite value and meets any target."""
+        return (self.status <= Status.TARGET_REACHED.value) | self.converged
+
+    @property
+    def converged(self) -> Any:
+        """Whether the run ended because independent restarts agreed on the answer."""
+        return self.status == Status.CONVERGED.value
 
     @property
     def message(self) -> Any:

@@ -1,27 +1,124 @@
-"""Checks of the settings that ``minimize`` and ``search`` share."""
+"""Checks of the settings that every optimiser call shares, and the budget and population that follow from them."""
 
-from numbers import Integral
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Any
 
-import jax.numpy as jnp
+import jax
 import numpy as np
-from jax import Array
 from jax.core import Tracer
 
-from firedamp.optimize import driver
-from firedamp.optimize.result import Status
+from firedamp.optimize import methods
+from firedamp.optimize.methods.aft_plus import AFTPlus
+from firedamp.optimize.strategy import Run
+
+USUAL_TOL = 1e-9
+# The outburst paper's.
+_USUAL_POPULATION, _USUAL_ITERATIONS = 30, 350
+_LARGEST_COUNT = 2**31 - 1
+# Proposals that are discarded or cached cost no evaluation, so a budget may take this many times its iterations.
+_STRETCH = 50
 
 
-def planned_iterations(population: int, iterations: int, max_evals: int | None) -> int:
-    """The iterations that fit the budget, so that schedules run their whole course within it."""
-    for name, value, least in (("population", population, 2), ("iterations", iterations, 0)):
-        if not isinstance(value, Integral) or value < least:
-            raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    if max_evals is None:
-        return int(iterations)
-    if not isinstance(max_evals, Integral) or max_evals < population:
-        raise ValueError(f"max_evals must be a whole number of at least the population, {population}.")
-    return int(min(iterations, max_evals // population - 1))
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Budget:
+    """``iterations`` is the length of schedules and of ``history``; ``max_generations`` ends a run in any case."""
+
+    population: int
+    iterations: int
+    max_evals: int
+    max_generations: int
+
+
+def plan_budget(
+    method: methods.Method, dimension: int, population: Any, iterations: Any, max_evals: Any, noisy: bool
+) -> Budget:
+    for name, value, least in (
+        ("population", population, 2),
+        ("iterations", iterations, 0),
+        ("max_evals", max_evals, 1),
+    ):
+        if value is not None and (not isinstance(value, Integral) or not least <= int(value) <= _LARGEST_COUNT):
+            raise ValueError(f"{name} must be a whole number from {least} to 2**31 - 1, not {value!r}.")
+    adapts = isinstance(method, AFTPlus)
+    if noisy and not adapts:
+        raise ValueError('noisy=True needs the method "aft+".')
+
+    size = _USUAL_POPULATION if population is None else int(population)
+    evaluations = size * (1 + (_USUAL_ITERATIONS if iterations is None else int(iterations)))
+    if max_evals is not None:
+        evaluations = int(max_evals) if iterations is None else min(evaluations, int(max_evals))
+    evaluations = min(evaluations, _LARGEST_COUNT)
+    if adapts and population is None and iterations is None:
+        size = _population_for(evaluations, dimension, noisy)
+    planned = math.ceil(evaluations / size) - 1
+    if adapts:
+        most = evaluations + _STRETCH * (planned + 1)
+    elif iterations is None and max_evals is not None:
+        most = _STRETCH * (planned + 1)
+    else:
+        most = planned if iterations is None else int(iterations)
+    return Budget(size, planned, evaluations, min(most, _LARGEST_COUNT))
+
+
+def _population_for(evaluations: int, dimension: int, noisy: bool) -> int:
+    """More thieves see through more ripples and noise, but need more evaluations to close in."""
+    if noisy:
+        return min(max(4, round(0.7 * evaluations**0.5)), 200)
+    fewest = 4 + int(2 * math.log(dimension))
+    return min(max(fewest, 2 * round(_POP * (evaluations / dimension) ** 0.5)), _USUAL_POPULATION)
+
+
+_POP = 0.36
+
+
+def make_run(
+    budget: Budget,
+    lower: Any,
+    upper: Any,
+    *,
+    tol: Any,
+    equality_tol: Any,
+    x0: Any,
+    step: Any,
+    target: Any,
+    maximize: bool,
+) -> Run:
+    """The run, with a seed of 0. ``lower`` may have a leading axis of runs, and so may ``x0`` and ``step``."""
+    dtype = lower.dtype
+    if equality_tol is None:
+        equality_tol = 1e-6 if dtype == np.float64 else 1e-4
+    for name, value in (("tol", tol), ("equality_tol", equality_tol)):
+        if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+            raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
+    x0, step, target = (value if value is None else as_array(value, dtype) for value in (x0, step, target))
+    if step is not None:
+        if x0 is None:
+            raise ValueError("step is the first move from x0, so it needs an x0.")
+        if step.shape not in ((), x0.shape[-1:], x0.shape) or not (isinstance(step, Tracer) or np.all(step > 0)):
+            raise ValueError(f"step must be a positive number, or one for each coordinate, not {step!r}.")
+        step = step + np.zeros(x0.shape[-1:], dtype)[(None,) * (step.ndim - 1)]
+    counts = np.array([max(budget.iterations, 1), budget.max_generations, budget.max_evals], np.int32)
+    target = -target if maximize and target is not None else target
+    return Run._make(
+        [np.uint32(0), lower, upper, *counts, *np.array([tol, equality_tol], dtype), x0, step, target, None]
+    )
+
+
+def check_functions(fun: Any, constraints: Any, equalities: Any) -> None:
+    if not callable(fun):
+        raise ValueError(f"The first argument must be a function, not {fun!r}.")
+    for name, function, feasible in (("constraints", constraints, "<= 0"), ("equalities", equalities, "0")):
+        if function is not None and not callable(function):
+            raise ValueError(f"{name} must be one function that returns an array, feasible where all are {feasible}.")
+
+
+def as_array(value: Any, dtype: Any) -> Any:
+    """A NumPy array, unless it is being traced."""
+    traced = not isinstance(value, np.ndarray) and any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(value))
+    return jax.numpy.asarray(value, dtype) if traced else np.asarray(value, dtype)
 
 
 def as_seeds(seeds: Any) -> Any:
@@ -33,6 +130,13 @@ def as_seeds(seeds: Any) -> Any:
     return seeds.astype(np.uint32)
 
 
+def one_seed(seed: Any) -> Any:
+    seed = as_seeds(seed)
+    if seed.ndim:
+        raise ValueError("seed must be one whole number. For many, use minimize_batch or least_squares_batch.")
+    return seed
+
+
 def check_range(name: str, low: float, high: float) -> None:
     if not np.isfinite(float(high) - float(low)):
         raise ValueError(f"{name} needs finite bounds, not ({low}, {high}).")
@@ -40,42 +144,35 @@ def check_range(name: str, low: float, high: float) -> None:
         raise ValueError(f"{name} has its lower bound {low} above its upper bound {high}.")
 
 
-def check_shape(bounds: Any) -> None:
-    if bounds.ndim != 2 or bounds.shape[1] != 2 or not len(bounds):
-        raise ValueError(f"bounds needs a (low, high) row per coordinate, shape (D, 2), not {bounds.shape}.")
-
-
-def as_box(bounds: Any, dtype: Any) -> np.ndarray:
+def as_box(bounds: Any, dtype: Any, *, by_row: bool = False) -> Any:
     """Checked bounds in ``dtype``, rounded inwards so that no point can fall outside the given ones."""
-    exact = np.asarray(bounds, np.float64)
-    check_shape(exact)
+    exact = as_array(bounds, jax.dtypes.canonicalize_dtype(np.float64) if isinstance(bounds, Tracer) else None)
+    if exact.ndim not in (2, 2 + by_row) or exact.shape[-1] != 2 or not exact.size:
+        shapes = "(D, 2) or (runs, D, 2)" if by_row else "(D, 2)"
+        raise ValueError(f"bounds needs a (low, high) row per coordinate, shape {shapes}, not {exact.shape}.")
+    if isinstance(exact, Tracer):
+        return exact.astype(dtype)
+    exact = exact.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
         box = exact.astype(dtype)
-        width = box[:, 1] - box[:, 0]
-    for index in np.flatnonzero(~np.isfinite(width) | (exact[:, 0] > exact[:, 1])):
-        check_range(f"x[{index}]", *exact[index])
-        raise ValueError(f"x[{index}] has bounds too wide for {box.dtype}.")
+        width = box[..., 1] - box[..., 0]
+    for index in np.argwhere(~np.isfinite(width) | (exact[..., 0] > exact[..., 1])).tolist():
+        check_range(f"x{index}", *exact[*index])
+        raise ValueError(f"x{index} has bounds too wide for {box.dtype}.")
     outside = (box - exact) * [1, -1] < 0
-    return np.where(outside, np.nextafter(box, box[:, ::-1]), box)
+    return np.where(outside, np.nextafter(box, box[..., ::-1]), box)
 
 
-def check_start(x0: np.ndarray, bounds: np.ndarray) -> None:
-    if x0.shape != (len(bounds),):
-        raise ValueError(f"x0 has shape {x0.shape}, but there are {len(bounds)} coordinates.")
+def check_start(x0: Any, bounds: Any, *, by_row: bool = False) -> None:
+    x0, bounds = as_array(x0, None), as_array(bounds, None)
+    if x0.ndim not in (1, 1 + by_row) or x0.shape[-1] != bounds.shape[-2]:
+        raise ValueError(f"x0 has shape {x0.shape}, but there are {bounds.shape[-2]} coordinates.")
+    if isinstance(x0, Tracer) or isinstance(bounds, Tracer):
+        return
+    if x0.ndim == 2 and bounds.ndim == 3 and len(x0) != len(bounds):
+        raise ValueError(f"x0 has {len(x0)} rows and bounds has {len(bounds)}. Give one row for each run.")
     # In x0's own precision, where a start on a bound may be a rounding outside it.
-    lower, upper = bounds.T.astype(np.result_type(x0, np.float32))
-    for index in np.flatnonzero(~((lower <= x0) & (x0 <= upper))):
-        raise ValueError(f"x0[{index}] = {x0[index]} is outside its bounds {tuple(bounds[index].tolist())}.")
-
-
-def reached(tally: driver.Tally, target_cost: Array) -> Array:
-    return driver.is_feasible(tally.best_cost) & (tally.best_cost <= target_cost)
-
-
-def final_status(tally: driver.Tally, target_cost: Array | None, constrained: bool) -> Array:
-    status = jnp.int32(Status.BUDGET_SPENT)
-    if target_cost is not None:
-        status = jnp.where(reached(tally, target_cost), Status.TARGET_REACHED.value, Status.TARGET_MISSED.value)
-    if constrained:
-        status = jnp.where(driver.is_feasible(tally.best_cost), status, Status.INFEASIBLE.value)
-    return jnp.where(jnp.isfinite(tally.best_cost), status, Status.NO_FINITE_VALUE.value).astype(jnp.int32)
+    bounds = bounds.astype(np.result_type(x0, np.float32))
+    x0, lower, upper = np.broadcast_arrays(x0, bounds[..., 0], bounds[..., 1])
+    for index in np.argwhere(~((lower <= x0) & (x0 <= upper))).tolist():
+        raise ValueError(f"x0{index} = {x0[*index]} is outside its bounds ({lower[*index]}, {upper[*index]}).")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from firedamp.optimize import settings
+from firedamp.optimize.grid import Grid
 
 
 def _between(low: float, high: float, log: bool, fraction: float) -> float:
@@ -50,7 +51,10 @@ class Float:
     def fraction(self, name: str, value: Any) -> float:
         if not self.low <= value <= self.high:
             raise ValueError(f"x0 has {name} = {value}, outside its bounds ({self.low}, {self.high}).")
-        return _fraction(*self._span(), value)
+        return self.place(value)
+
+    def place(self, code: Any) -> float:
+        return _fraction(*self._span(), code)
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,13 @@ class Choice:
     def fraction(self, name: str, value: Any) -> float:
         if value not in self.options:
             raise ValueError(f"x0 has {name} = {value!r}, which is not among its options.")
-        return (list(self.options).index(value) + 0.5) / len(self.options)
+        return self.place(list(self.options).index(value))
+
+    def place(self, code: Any) -> float:
+        return (code + 0.5) / len(self.options)
+
+    def _span(self) -> tuple[float, float, bool]:
+        return -0.5, len(self.options) - 0.5, False
 
 
 class Space:
@@ -105,6 +115,30 @@ class Space:
             parameter.check(name)
         self.box = settings.as_box([(0, 1)] * len(space) if isinstance(space, Mapping) else space, np.float64)
         self.names = list(self.parameters) or [f"x{index}" for index in range(len(self.box))]
+
+    @property
+    def discrete(self) -> int:
+        """How many coordinates are whole numbers or choices."""
+        return sum(isinstance(p, Int | Choice) for p in self.parameters.values())
+
+    @property
+    def options(self) -> tuple[int, ...]:
+        """Each coordinate's number of options; empty if none is a choice."""
+        counts = tuple(len(p.options) if isinstance(p, Choice) else 0 for p in self.parameters.values())
+        return counts if any(counts) else ()
+
+    def grid(self) -> Grid | None:
+        if not self.parameters:
+            return None
+        rows = [(not isinstance(p, Int | Choice), isinstance(p, Choice), *p._span()) for p in self.parameters.values()]
+        types = bool, bool, float, float, bool
+        return Grid._make(np.array(column, kind) for column, kind in zip(zip(*rows, strict=True), types, strict=True))
+
+    def point(self, code: tuple[Hashable, ...]) -> list[Any]:
+        """Coordinates that have this code."""
+        if not self.parameters:
+            return list(code)
+        return [p.place(part) for p, part in zip(self.parameters.values(), code, strict=True)]
 
     def code(self, x: list[float]) -> tuple[Hashable, ...]:
         if not self.parameters:

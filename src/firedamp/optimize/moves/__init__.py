@@ -1,0 +1,1 @@
+"""The moves of "aft+", one to a file, and the mathematics that they share."""

@@ -1,0 +1,161 @@
+"""The descent for a sum of squares."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from firedamp.optimize.algorithm import Context
+from firedamp.optimize.moves import common, linear_algebra
+from firedamp.optimize.moves.common import BaseMove, Report, Start
+from firedamp.optimize.strategy import Derivatives, Plan, Run, Scored
+
+_FIRST_DAMPING = 0.03
+_SETTLED_SHARE = 1e-11
+_PATIENCE = 100.0
+_MIX = 0.5
+_DOWN = 0.1
+_FORGET = 0.5
+# A parameter whose variance the others inflate by more than this is not determined by the data.
+_MOST_INFLATION = 1e12
+
+
+class GaussNewton(NamedTuple):
+    """With residuals r and their Jacobian J: ``gradient`` is J^T r and ``hessian`` is J^T J."""
+
+    residuals: Array
+    gradient: Array
+    hessian: Array
+
+
+class State(NamedTuple):
+    start: Start
+    x: Array
+    cost: Array
+    model: GaussNewton
+    first_residuals: Array
+    trial: Array
+    predicted_gain: Array
+    recent_gain: Array
+    damping: Array
+    damping_growth: Array
+    weights: Array
+    presses: Array
+    finished: Array
+
+
+class LevenbergMarquardt(BaseMove):
+    """Each step p minimises ``|r + J p|^2 + damping |D p|^2`` within the box.
+
+    The damping follows the ratio of the real gain to the predicted one, by Nielsen's rule.
+    """
+
+    derivatives: Derivatives = "gauss-newton"
+
+    def init(self, plan: Plan, run: Run, context: Context) -> State:
+        x = plan.start.x
+        zeros, one = jnp.zeros_like(x), jnp.ones((), x.dtype)
+        residuals = jnp.zeros(self.traits.residuals, x.dtype)
+        return State(
+            start=plan.start,
+            x=x,
+            cost=jnp.inf * one,
+            model=GaussNewton(residuals, zeros, jnp.outer(zeros, zeros)),
+            first_residuals=residuals,
+            trial=x,
+            predicted_gain=one,
+            recent_gain=0 * one,
+            damping=_FIRST_DAMPING * one,
+            damping_growth=2 * one,
+            weights=zeros,
+            presses=zeros.astype(jnp.int32),
+            finished=jnp.bool_(False),
+        )
+
+    def ask(self, state: State, run: Run, context: Context) -> tuple[Array, State]:
+        return state.trial[None], state
+
+    def tell(self, state: State, scored: Scored, run: Run, context: Context) -> State:
+        cost, model = scored.cost[0], GaussNewton(*(field[0] for field in scored.slopes))
+        first, gain = jnp.isinf(state.cost), state.cost - cost
+        improved = (gain > 0) & jnp.isfinite(jnp.sum(model.hessian))
+
+        def accept() -> State:
+            easing = jnp.maximum(1 - (2 * gain / state.predicted_gain - 1) ** 3, _DOWN)
+            box = common.reachable_box(state.x, state.presses, run)
+            return state._replace(
+                x=state.trial,
+                cost=cost,
+                model=model,
+                first_residuals=jnp.where(first, model.residuals, state.first_residuals),
+                recent_gain=jnp.where(first, cost, jnp.maximum(gain, 0.3 * state.recent_gain)),
+                damping=jnp.where(first, state.damping, jnp.maximum(state.damping * easing, 1e-30)),
+                damping_growth=jnp.full_like(cost, 2),
+                weights=jnp.maximum(_FORGET * state.weights, _diagonal(model.hessian)),
+                presses=common.count_presses(state.presses, state.trial, box),
+            )
+
+        def reject() -> State:
+            damping = jnp.maximum(state.damping, 1e-12) * state.damping_growth
+            return state._replace(damping=damping, damping_growth=2 * state.damping_growth)
+
+        return self._aim(lax.cond(improved, accept, reject), run)
+
+    def _aim(self, state: State, run: Run) -> State:
+        """Choose the next trial, and finish if it promises too little."""
+        eps, model = jnp.finfo(state.x.dtype).eps, state.model
+        scale = jnp.where(run.upper > run.lower, state.start.step, 0)
+        hessian, gradient = model.hessian * jnp.outer(scale, scale), model.gradient * scale
+        own = state.weights * scale**2
+        weights = jnp.sqrt(own * own.mean()) if _MIX == 0.5 else own ** (1 - _MIX) * own.mean() ** _MIX
+        ridge = state.damping * weights + 4 * eps * own + (own == 0)
+        box = common.reachable_box(state.x, state.presses, run)
+        damped = jnp.where(jnp.eye(len(scale), dtype=bool), hessian + ridge[None], hessian)
+        step = linear_algebra.minimize_quadratic(damped, gradient, *common.step_within(state.x, scale, box))
+        trial = common.take_step(state.x, step, scale, box)
+        predicted = -jnp.sum(step * (2 * gradient + linear_algebra.times(hessian, step)))
+
+        # Heavy damping predicts little gain even far from a minimum, so count it at no more than its own scale.
+        reliable = jnp.sum(ridge * step**2) < 0.1 * predicted
+        enough = jnp.where(reliable, jnp.maximum(_SETTLED_SHARE, eps), eps) * state.cost
+        stuck = ~(predicted > enough) | jnp.all(jnp.abs(trial - state.x) <= 4 * eps * jnp.abs(state.x))
+        behind = state.cost - state.start.incumbent
+        confirms = reliable & (jnp.abs(behind) + predicted <= 2 * state.start.tolerance) & (behind >= 0)
+        hopeless = _PATIENCE * jnp.maximum(state.recent_gain, predicted) < behind - state.start.tolerance
+        return state._replace(trial=trial, predicted_gain=predicted, finished=stuck | confirms | hopeless)
+
+    def report(self, state: State, plan: Plan) -> Report:
+        determined = jnp.isfinite(variances(state.model.hessian, state.start.step > 0)).all()
+        at_noise = _looks_like_noise(state.model.residuals, state.first_residuals - state.model.residuals)
+        return plan.report._replace(stationary=determined, isolated=determined, at_noise=at_noise)
+
+
+def _diagonal(matrix: Array) -> Array:
+    return jnp.sum(jnp.where(jnp.eye(len(matrix), dtype=bool), matrix, 0), axis=1)
+
+
+def variances(hessian: Array, fitted: Array) -> Array:
+    """The diagonal of the inverse of J^T J: infinite for a parameter that the data leave open, 0 for a fixed one."""
+    eps, identity = jnp.finfo(hessian.dtype).eps, jnp.eye(len(hessian), dtype=hessian.dtype)
+    diagonal = _diagonal(hessian)
+    scale = jnp.where(fitted & (diagonal > 0), lax.rsqrt(diagonal), 0)
+    correlation = jnp.where(identity > 0, 1 + 8 * eps, hessian * jnp.outer(scale, scale))
+    inflation = _diagonal(linear_algebra.solve(correlation, identity))
+    determined = (diagonal > 0) & (inflation > 0) & (inflation < min(_MOST_INFLATION, 0.01 / eps))
+    return jnp.where(fitted, jnp.where(determined, inflation * scale**2, jnp.inf), 0)
+
+
+def _looks_like_noise(residuals: Array, change: Array) -> Array:
+    """Whether neighbouring residuals are unrelated, although the fitted curve's ``change`` is smooth along them.
+
+    The wrong minimum of a curve fit leaves runs of one sign. In rows that are not in order it would not, but then
+    the change is rough as well, and nothing is concluded.
+    """
+
+    def autocorrelation(series: Array, lag: int) -> Array:
+        return jnp.sum(series[lag:] * series[:-lag]) / jnp.sum(series**2)
+
+    chance = min(2.5 / len(residuals) ** 0.5, 0.4)
+    unrelated = (autocorrelation(residuals, 1) < chance) & (jnp.abs(autocorrelation(residuals, 2)) < chance)
+    exact = jnp.sum(residuals**2) <= (1e4 * jnp.finfo(residuals.dtype).eps) ** 2 * jnp.sum(change**2)
+    return exact | (unrelated & (autocorrelation(change - change.mean(), 1) > 0.4))

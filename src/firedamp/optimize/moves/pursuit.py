@@ -1,0 +1,142 @@
+"""The thieves close in together, guided by ranks alone, so that steps, kinks and ripples do not mislead them."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from firedamp.optimize import draws
+from firedamp.optimize.algorithm import Context
+from firedamp.optimize.moves import common, gaussian
+from firedamp.optimize.moves.common import BaseMove
+from firedamp.optimize.moves.gaussian import Gaussian
+from firedamp.optimize.strategy import Best, Plan, Run, Scored
+
+# A sample one standard deviation outside the box falls back by this share of the population.
+_WALL_PENALTY = 0.15
+# A pursuit is hopeless once it trails the best point by this many times its own spread of costs.
+_HOPELESS = 30.0
+_PATIENCE = 37.0
+_CHOICE_RATE = 0.25
+
+
+class State(NamedTuple):
+    """``chances`` has a row of probabilities for each choice. ``record`` is the best median cost so far, ``idle``
+    counts the generations since, and ``average`` is of the recent means."""
+
+    gaussian: Gaussian
+    chances: Array
+    z: Array
+    steps: Array
+    average: Array
+    generations: Array
+    record: Array
+    idle: Array
+    finished: Array
+
+
+class Pursuit(BaseMove):
+    """Samples of an adaptive ``Gaussian``, and for each choice of a distribution over its options.
+
+    A sample outside the box is evaluated at the nearest point inside, so a bound is reached exactly. It also loses
+    rank by its distance in standard deviations, which keeps the mean from drifting out at any scale.
+    """
+
+    def init(self, plan: Plan, run: Run, context: Context) -> State:
+        x, options = plan.start.x, np.array(self.traits.options, int)
+        valid = np.arange(options.max(initial=0))[None] < options[:, None]
+        chances = jnp.asarray(valid / np.maximum(options, 1)[:, None], x.dtype)
+        z, zero = jnp.zeros((self.traits.population, len(x)), x.dtype), jnp.int32(0)
+        never = jnp.full((), jnp.inf, x.dtype)
+        return State(Gaussian.around(x, plan.start.step), chances, z, z, x, zero, never, zero, jnp.bool_(False))
+
+    def ask(self, state: State, run: Run, context: Context) -> tuple[Array, State]:
+        # Mirrored pairs cancel the chance drift of the mean.
+        half = draws.normal(context.key, 0, (-(-len(state.z) // 2), self.traits.dimension), state.z.dtype)
+        z = jnp.concatenate([half, -half])[: len(state.z)]
+        state = state._replace(z=z, steps=state.gaussian.shaped(z))
+        x = context.clip(_samples(state))
+        if self.traits.options:
+            chance = draws.uniform(context.key, 1, (*z.shape, 1), z.dtype)
+            option = jnp.sum(jnp.cumsum(state.chances, axis=1)[None] < chance, axis=2)
+            x = jnp.where(run.grid.choice[None], context.clip(self._place(option)), x)
+        return x, state
+
+    def _place(self, option: Array) -> Array:
+        return (option + 0.5) / np.maximum(self.traits.options, 1)[None]
+
+    def tell(self, state: State, scored: Scored, run: Run, context: Context) -> State:
+        population, ordered = len(scored.x), run.upper > run.lower
+        if self.traits.options:
+            ordered &= ~run.grid.choice
+        outside = jnp.where(ordered[None], (_samples(state) - scored.x) / state.gaussian.std()[None], 0)
+        standing = self._standing(scored, run) + _WALL_PENALTY * population * jnp.sum(outside**2, axis=1)
+        ranks = draws.ranks(standing)
+        adapted = gaussian.adapt(state.gaussian, state.z, state.steps, ranks)
+
+        least, worst = scored.cost.min(), scored.cost.max()
+        median = jnp.sum(jnp.where(ranks == population // 2, scored.cost, 0))
+        idle = jnp.where(median < state.record, 0, state.idle + 1)
+        eps, std = float(jnp.finfo(least.dtype).eps), jnp.where(ordered, adapted.std(), 0)
+        flat = worst - least <= max(4 * eps, 1e-13) * jnp.abs(least)
+        close = jnp.all(std <= 0.01 * (run.upper - run.lower))
+        hopeless = close & (least - context.best_cost > _HOPELESS * jnp.abs(median - least))
+        collapsed = ordered.any() & jnp.all(std <= max(eps, 1e-12) * common.magnitude(adapted.mean, run))
+        diverged = ~jnp.all(std <= 10 * (run.upper - run.lower))
+        stale = idle > 10 + _PATIENCE * self.traits.dimension / population
+        generations = state.generations + 1
+        return state._replace(
+            gaussian=adapted,
+            chances=self._learn_choices(state.chances, scored.x, ranks),
+            # This weighs the last third or so of the run.
+            average=state.average + 6 / (generations.astype(least.dtype) + 5) * (adapted.mean - state.average),
+            generations=generations,
+            record=jnp.minimum(median, state.record),
+            idle=idle,
+            finished=(flat & (idle > 1)) | hopeless | collapsed | diverged | stale,
+        )
+
+    def _standing(self, scored: Scored, run: Run) -> Array:
+        """How many points beat each one."""
+        if not self.traits.equalities:
+            return _beaten_by(scored.cost)
+        # A sample all but never meets an equality, so the third that come nearest count as feasible.
+        nearest = jnp.isfinite(scored.cost) & (3 * _beaten_by(scored.cost) < len(scored.x))
+        return jnp.where(nearest, _beaten_by(jnp.where(nearest, scored.value, jnp.inf)), _beaten_by(scored.cost))
+
+    def _learn_choices(self, chances: Array, x: Array, ranks: Array) -> Array:
+        if not self.traits.options:
+            return chances
+        options, places = np.array(self.traits.options), np.arange(chances.shape[1])
+        taken = jnp.floor(x * options[None])[:, :, None] == places[None, None]
+        weights = jnp.asarray(gaussian.rank_weights(len(x))[0], x.dtype)[ranks]
+        learned = chances + _CHOICE_RATE * (jnp.sum(weights[:, None, None] * taken, axis=0) - chances)
+        # Every option keeps a small chance, so that none is ruled out for good.
+        floor = 0.1 / (np.count_nonzero(options) * np.maximum(options, 1))
+        learned = jnp.where(places[None] < options[:, None], jnp.maximum(learned, floor[:, None]), 0)
+        return learned / jnp.maximum(learned.sum(axis=1, keepdims=True), 1e-9)
+
+
+class NoisyPursuit(Pursuit):
+    """It lasts until its deadline, and reports the average of its recent means, in which the noise cancels."""
+
+    def finished(self, state: State) -> Array:
+        return jnp.bool_(False)
+
+    def report(self, state: State, plan: Plan) -> Best:
+        centre = state.average
+        if self.traits.options:
+            likeliest = self._place(state.chances.argmax(axis=1)[None])[0]
+            centre = jnp.where(np.array(self.traits.options) > 0, likeliest, centre)
+        return plan.report._replace(x=centre)
+
+
+def _samples(state: State) -> Array:
+    return state.gaussian.mean[None] + state.gaussian.step_size * state.steps
+
+
+def _beaten_by(cost: Array) -> Array:
+    if len(cost) > draws.LARGEST_PAIRWISE_RANKING:
+        return jnp.searchsorted(jnp.sort(cost), cost).astype(cost.dtype)
+    return jnp.sum(cost[:, None] < cost[None], axis=0, dtype=cost.dtype)

@@ -1,0 +1,157 @@
+"""One compiled run: ``minimize`` and ``least_squares``."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from firedamp.optimize import compiled, settings, xla
+from firedamp.optimize.methods import Method
+from firedamp.optimize.problem import least_squares_options, prepare
+from firedamp.optimize.result import Result
+
+_solve_within = jax.jit(compiled.solve)
+
+
+def _run(fun: Callable[..., Any], bounds: Any, seed: Any, args: tuple[Any, ...], **options: Any) -> Result:
+    seed, args = settings.one_seed(seed), tuple(args)
+    problem, x64 = prepare(fun, bounds, args, traced=xla.is_traced(seed), **options)
+    problem = problem._replace(run=problem.run._replace(seed=seed))
+    with jax.enable_x64(x64):
+        if xla.is_traced(problem, args):
+            return _solve_within(problem, args)
+        device = xla.devices()[0]
+        inputs = jax.tree.map(
+            lambda leaf: jax.device_put(leaf, device) if isinstance(leaf, jax.Array) else leaf, (problem, args)
+        )
+        # NumPy keeps float64 whatever JAX's mode.
+        return jax.tree.map(lambda leaf: np.array(leaf)[()], xla.compiled(compiled.solve, device, *inputs)(*inputs))
+
+
+def minimize(
+    fun: Callable[..., Any],
+    bounds: Any,
+    *,
+    method: str | Method = "aft+",
+    population: int | None = None,
+    iterations: int | None = None,
+    max_evals: int | None = None,
+    seed: Any = 0,
+    args: tuple[Any, ...] = (),
+    x0: Any = None,
+    step: Any = None,
+    tol: float = settings.USUAL_TOL,
+    target: Any = None,
+    maximize: bool = False,
+    noisy: bool = False,
+    constraints: Callable[..., Any] | None = None,
+    equalities: Callable[..., Any] | None = None,
+    equality_tol: float | None = None,
+    keep_history: bool = True,
+) -> Result:
+    """Find the global minimum of a JAX function ``fun(x, *args)`` over a box, in one compiled loop.
+
+    It works inside ``jit``, ``vmap`` and ``scan``. New values of ``bounds``, ``seed``, ``args``, ``x0``, ``target`` or
+    of arrays that ``fun`` reads do not recompile. ``fun`` is never called outside the box, and a NaN or infinite
+    value loses to every finite one.
+
+    Parameters
+    ----------
+    fun : returns one number for one point.
+    bounds : a (low, high) row per coordinate. The run is in float64, unless this is a float32 array or the arrays
+        in ``args`` and ``x0`` are all float32. Inside a JAX transformation it follows JAX's own mode.
+    method : a name from ``METHODS``, an ``AFTPlus`` or an ``Algorithm``.
+    population : points in a generation. By default "aft+" suits it to the budget and dimension; others take 30.
+    iterations : the budget as generations after the first.
+    max_evals : the budget as evaluations. Of two budgets the smaller holds, and with neither it is 10,530.
+    seed : the same one gives the same run.
+    args : passed to ``fun`` and the constraints after ``x``.
+    x0 : a start. "aft+" descends from it first; other methods put it in their starting population.
+    step : the size of the first move from ``x0``, as one number or one for each coordinate.
+    tol : "aft+" stops when independent restarts agree to this relative difference in value. 0 spends the budget.
+    target : stop once a value is at least this good, and not before.
+    maximize : find the greatest value instead.
+    noisy : the function's values are noisy. ``x`` is then the centre that the population settles on, and ``fun``
+        the mean of fresh evaluations there, which take the last tenth of the budget.
+    constraints : ``g(x, *args)``, an array that is all <= 0 where ``x`` is feasible. A feasible point
+        beats any other; the others rank by their summed violation.
+    equalities : ``h(x, *args)``, an array that is all 0 where ``x`` is feasible.
+    equality_tol : how far from 0 those may be: 1e-6 by default, or 1e-4 in float32.
+    keep_history : ``False`` leaves ``history`` empty, to save memory in a large batch.
+
+    Returns
+    -------
+    Result
+        Of NumPy arrays, or of JAX's inside a transformation.
+
+    Examples
+    --------
+    >>> result = minimize(lambda x: ((x - 3) ** 2).sum(), [(0, 10_000)] * 2)
+    >>> result.x.round(6), bool(result.converged)
+    (array([3., 3.]), True)
+    """
+    return _run(
+        fun,
+        bounds,
+        seed,
+        args,
+        method=method,
+        population=population,
+        iterations=iterations,
+        max_evals=max_evals,
+        x0=x0,
+        step=step,
+        tol=tol,
+        target=target,
+        maximize=maximize,
+        noisy=noisy,
+        constraints=constraints,
+        equalities=equalities,
+        equality_tol=equality_tol,
+        keep_history=keep_history,
+    )
+
+
+def least_squares(
+    residuals: Callable[..., Any],
+    bounds: Any,
+    *,
+    args: tuple[Any, ...] = (),
+    x0: Any = None,
+    seed: Any = 0,
+    **options: Any,
+) -> Result:
+    """Fit parameters within a box, so that the squares of ``residuals(x, *args)`` have the least sum.
+
+    It needs no guess: Levenberg-Marquardt descends from the best of some random points, again and again until the
+    restarts agree. It runs in float64, unless ``bounds`` is a float32 array or the call is inside a JAX
+    transformation in 32-bit mode.
+
+    Parameters
+    ----------
+    residuals : a JAX function that returns model minus data, as an array of any shape. To weigh points, divide
+        each by its standard deviation.
+    bounds : a (low, high) row per parameter. Equal ends hold a parameter fixed.
+    args : passed to ``residuals`` after ``x``.
+    x0 : a guess. It saves time, and a poor one does no harm.
+    seed : the same one gives the same run.
+    options : as for ``minimize``: ``max_evals`` (40,000), ``tol`` (1e-7), ``keep_history`` (False), ``step``,
+        ``target``, ``population``, ``iterations`` and ``method``.
+
+    Returns
+    -------
+    Result
+        ``fun`` is the sum of squares S. For n residuals, p free parameters and the Jacobian J, ``stderr`` is the
+        root of the diagonal of ``S / (n - p) * inverse(J.T @ J)``. It is infinite for a parameter that the data do
+        not determine, NaN if the function has no derivative, and only a rough guide for a parameter on a bound.
+
+    Examples
+    --------
+    >>> pressure = np.array([0.5, 1, 2, 3, 4, 6])
+    >>> volume = np.array([7.6, 11.9, 17.2, 19.9, 21.9, 24.0])
+    >>> fit = least_squares(lambda x: x[0] * pressure / (x[1] + pressure) - volume, [(0, 100), (0, 20)])
+    >>> fit.x.round(2), fit.stderr.round(2)
+    (array([30.01,  1.5 ]), array([0.16,  0.02]))
+    """
+    return _run(residuals, bounds, seed, args, x0=x0, **least_squares_options(options))

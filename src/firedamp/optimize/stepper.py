@@ -1,0 +1,142 @@
+"""A run that is stepped from Python: its moves are compiled one by one as it reaches them, the evaluations are not."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from firedamp.optimize import driver, methods
+from firedamp.optimize.strategy import Best, Plan, Run, Scored, Strategy, Tally, Traits
+from firedamp.optimize.trials import Outcome
+
+
+def _proposal(strategy: Strategy, index: int, plan: Plan, run: Run, state: Any, tally: Tally) -> tuple[Any, ...]:
+    """The next points, with NaN for those not to be evaluated; the state and tally that go with them; and the news.
+
+    The news is one array, since each one read back costs as much as the step.
+    """
+    move = strategy.moves[index]
+    over = driver.stage_is_over(move, state, plan, run, tally)
+    x, inside, asked, counted = driver.propose(move, run, state, tally)
+    news = jnp.concatenate([jnp.stack([over, tally.best.value, strategy.iteration(tally)]), inside, x.ravel()])
+    return news, (x, inside, asked, counted, move.report(state, plan))
+
+
+@partial(jax.jit, static_argnames="index")
+def _begin(strategy: Strategy, index: int, plan: Plan, run: Run, tally: Tally) -> tuple[Any, ...]:
+    return _proposal(strategy, index, plan, run, *driver.begin_stage(strategy.moves[index], plan, run, tally))
+
+
+def _score(x: Array, inside: Array, table: Array, inequalities: int, run: Run) -> Scored:
+    return driver.score(x, inside, table[:, 0], table[:, 1 : 1 + inequalities], table[:, 1 + inequalities :], run)
+
+
+@partial(jax.jit, static_argnames=("index", "inequalities"))
+def _advance(
+    strategy: Strategy, index: int, inequalities: int, plan: Plan, run: Run, carried: Any, table: Array, calls: Array
+) -> tuple[Any, ...]:
+    """Record one generation and propose the next, in a single dispatch."""
+    x, inside, state, tally, _ = carried
+    scored = _score(x, inside, table, inequalities, run)
+    return _proposal(
+        strategy, index, plan, run, *driver.record(strategy.moves[index], run, state, tally, scored, calls)
+    )
+
+
+@jax.jit
+def _end_stage(strategy: Strategy, plan: Plan, run: Run, tally: Tally) -> tuple[Plan, Tally, Array]:
+    tally = tally._replace(generation=tally.generation - 1)  # its last proposal is dropped
+    plan = driver.next_plan(strategy, plan, run, tally)
+    return plan, tally, driver.run_is_over(plan, run, tally)
+
+
+@jax.jit
+def _first(strategy: Strategy, run: Run) -> tuple[Plan, Tally, bool]:
+    return strategy.first_plan(run), driver.first_tally(run), False
+
+
+@partial(jax.jit, static_argnames=("inequalities", "population"))
+def _inherit(
+    strategy: Strategy, inequalities: int, population: int, run: Run, tally: Tally, x: Array, table: Array, calls: Array
+) -> tuple[Plan, Tally, Array]:
+    scored = _score(x, jnp.ones(len(x), bool), table, inequalities, run)
+    tally = driver.count(tally, scored, calls)
+    tally = tally._replace(generation=jnp.maximum(tally.generation, (tally.nfev - 1) // population))
+    fittest = jnp.resize(jnp.argsort(scored.cost), (population,))
+    earlier = jax.tree.map(lambda field: field[fittest], scored.generation)
+    plan = strategy.resumed_plan(earlier, run, tally, driver.context_of(run, tally))
+    return plan, tally, driver.run_is_over(plan, run, tally)
+
+
+_conclude = jax.jit(driver.conclude)
+
+
+class Stepper:
+    """Evaluate ``points`` and ``tell`` their outcomes, until ``done``. Call it under JAX's x64 flag.
+
+    ``value`` is the best so far, signed so that lower is better, and ``iteration`` is its place in the history.
+    """
+
+    def __init__(self, method: methods.Method, traits: Traits, run: Run, sign: int) -> None:
+        self._method, self._traits, self._run, self._sign = method, traits, jax.device_put(run), sign
+        self._strategy = jax.device_put(methods.strategy_for(method, traits))
+        self._constraints_are_counted = False
+        self.done, self.value, self.iteration = False, np.nan, 0
+        self._start_stage(*_first(self._strategy, self._run))
+
+    def _start_stage(self, plan: Plan, tally: Tally, over: Any) -> None:
+        self._plan, self._tally, self.done = plan, tally, bool(over)
+        if not self.done:
+            self._index = int(plan.move)
+            self._take(*_begin(self._strategy, self._index, plan, self._run, tally))
+
+    def _take(self, news: Array, carried: Any) -> None:
+        numbers, rows, self._carried = np.asarray(news), len(carried[0]), carried
+        over, self.value, iteration = numbers[:3].tolist()
+        self.iteration, self._inside = max(int(iteration), 0), numbers[3 : 3 + rows] > 0
+        self.points = numbers[3 + rows :].reshape(rows, -1)[self._inside]
+        if over:
+            *_, tally, report = carried
+            self._start_stage(*_end_stage(self._strategy, self._plan._replace(report=report), self._run, tally))
+
+    def _table(self, outcomes: list[Outcome]) -> np.ndarray:
+        """A row of value and constraints for each outcome. The first that succeeds shows how many there are."""
+        sizes = {(len(outcome.inequalities), len(outcome.equalities)) for outcome in outcomes if not outcome.error}
+        if sizes and not self._constraints_are_counted:
+            inequalities, equalities = min(sizes)
+            self._traits = replace(self._traits, inequalities=inequalities, equalities=equalities)
+            self._strategy = jax.device_put(methods.strategy_for(self._method, self._traits))
+            self._constraints_are_counted = True
+        if sizes - {(self._traits.inequalities, self._traits.equalities)}:
+            raise ValueError("constraints and equalities must each return the same number of values at every point.")
+        failed = (np.nan,) * (1 + self._traits.inequalities + self._traits.equalities)
+        rows = [
+            failed if one.error else (self._sign * one.value, *one.inequalities, *one.equalities) for one in outcomes
+        ]
+        return np.array(rows).reshape(len(outcomes), len(failed))
+
+    def tell(self, outcomes: list[Outcome], calls: int) -> None:
+        """``calls`` is how many of them were not cached repeats."""
+        rows = self._table(outcomes)
+        table = np.full((len(self._inside), rows.shape[1]), np.nan)
+        table[self._inside] = rows
+        fixed = self._strategy, self._index, self._traits.inequalities, self._plan, self._run
+        self._take(*_advance(*fixed, self._carried, table, np.int32(calls)))
+
+    def inherit(self, x: np.ndarray, outcomes: list[Outcome], calls: int) -> None:
+        """Take in an earlier run's trials, ``calls`` of which are not counted yet, and go on from their best."""
+        table, tally = self._table(outcomes), self._tally if self.done else self._carried[3]
+        was_done, plan = self.done, self._plan
+        sizes = self._traits.inequalities, self._traits.population
+        resumed, tally, over = _inherit(self._strategy, *sizes, self._run, tally, x, table, np.int32(calls))
+        self._start_stage(plan if was_done else resumed, tally, was_done or over)
+        self.value, self.iteration = float(tally.best.value), int(self._strategy.iteration(tally))
+
+    def conclude(self) -> tuple[Best, int, int]:
+        """The answer, its status and the count of failures."""
+        best, status = jax.device_get(_conclude(self._strategy, self._plan, self._run, self._tally))
+        return best, int(status), int(self._tally.failures)
