@@ -50,7 +50,9 @@ def under_vmap(family, solver, guesses, curves):
         with ThreadPoolExecutor(2) as pool:
             return np.concatenate(list(pool.map(call, [in_parts] * 2, np.split(guesses, 2), np.split(curves, 2))))
 
-    return {"vmap": lambda: call(whole, guesses, curves), "vmap on 2 threads": on_threads}
+    ways = {"vmap": lambda: call(whole, guesses, curves)}
+    # Levenberg-Marquardt calls batched LAPACK, which can deadlock XLA's thread pool when two threads do so.
+    return ways | {"vmap on 2 threads": on_threads} if isinstance(solver, optimistix.BFGS) else ways
 
 
 @functools.cache

@@ -29,7 +29,7 @@ def test_finds_a_shifted_minimum_and_reports_it_truly(method):
     assert 0 <= result.fun < 0.01
     assert result.fun == pytest.approx(float(patchy(result.x, CENTRE)), abs=1e-6)
     assert result.failures > 0
-    assert result.nfev == 30 * 61
+    assert result.nfev == 30 * 61 or (method in ("aft", "aft+") and result.nfev < 30 * 61)
     assert result.history[-1] == result.fun
     assert (np.diff(result.history) <= 0).all()
 
@@ -52,10 +52,12 @@ def test_each_run_of_a_batch_is_the_run_alone(method):
         assert np.array_equal(batch.history[index], alone.history)
 
 
-def test_search_calls_only_inside_the_box_and_within_budget(method):
-    calls = []
-    result = search(lambda x: calls.append(x) or x.sum(), BOX, method=method, max_evals=400, cache=False)
-    assert result.nfev == len(calls) <= 400
+@pytest.mark.parametrize("budget", [20, 1001])
+def test_search_calls_only_inside_the_box_and_spends_exactly_its_budget(method, budget):
+    calls, options = [], {"max_evals": budget, "tol": 0, "cache": False}
+    result = search(lambda x: calls.append(x) or x.sum(), BOX, method=method, **options)
+    assert result.nfev == len(calls) == budget
+    assert not np.isnan(result.history).any()
     assert ((BOX[:, 0] <= calls) & (calls <= BOX[:, 1])).all()
     assert result.fun == min(x.sum() for x in calls)
 

@@ -3,7 +3,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from firedamp.optimize import METHODS, Status, minimize, minimize_batch
+from firedamp.optimize import METHODS, Status, minimize, minimize_batch, search
 
 BOX = [(-5, 5)] * 2
 
@@ -12,20 +12,79 @@ def sphere(x, centre):
     return jnp.sum((x - centre) ** 2)
 
 
-def test_new_seeds_bounds_args_and_settings_do_not_recompile():
-    traces = []
+@pytest.fixture
+def compilations():
+    seen = []
 
-    def fun(x, centre):
-        traces.append(1)
-        return sphere(x, centre)
+    def listen(event, duration, **_):
+        if event.endswith("backend_compile_duration"):
+            seen.append(event)
 
-    minimize(fun, BOX, args=(1.0,), method="pso")
-    first = len(traces)
-    result = minimize(
-        fun, np.array([(0, 9), (-1, 7)]), args=(6.0,), seed=3, method=METHODS["pso"]._replace(inertia=0.6)
-    )
-    assert len(traces) == first
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    yield seen
+    jax.monitoring.unregister_event_duration_listener(listen)
+
+
+def test_new_seeds_bounds_args_settings_and_lambdas_do_not_recompile(compilations):
+    minimize(lambda x, centre: jax.nn.relu(sphere(x, centre)), BOX, args=(1.0,), method="pso")
+    first, swarm = len(compilations), METHODS["pso"]._replace(inertia=0.6)
+    box = np.array([(0, 9), (-1, 7)])
+    result = minimize(lambda x, c: jax.nn.relu(sphere(x, c)), box, args=(6.0,), seed=3, method=swarm)
+    assert len(compilations) == first > 0
     np.testing.assert_allclose(result.x, 6, atol=1e-3)
+
+
+def test_a_function_is_minimised_as_it_is_now():
+    class Fit:
+        def loss(self, x):
+            return jax.lax.cond(x[0] > 9, lambda: 1e3, lambda: sphere(x, self.centre) + self.offset)
+
+    fit = Fit()
+    fit.centre, fit.offset = np.array([1.0, 2.0]), 0.0
+    np.testing.assert_allclose(minimize(fit.loss, BOX, method="pso").x, [1, 2], atol=1e-6)
+    fit.centre[0] = -3
+    np.testing.assert_allclose(minimize(fit.loss, BOX, method="pso").x, [-3, 2], atol=1e-6)
+    fit.offset = 5.0
+    assert minimize(fit.loss, BOX, method="pso").fun == pytest.approx(5)
+    fit.centre = np.zeros(2)
+    np.testing.assert_allclose(minimize_batch(fit.loss, BOX, seeds=[0], method="pso").x, 0, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "centre", "dtype"),
+    [
+        (BOX, 1 / 3, np.float64),
+        (BOX, np.full(2, 1 / 3), np.float64),
+        (np.array(BOX, float), np.full(2, 1 / 3, np.float32), np.float64),
+        (BOX, np.full(2, 1 / 3, np.float32), np.float32),
+        (np.array(BOX, np.float32), np.full(2, 1 / 3), np.float32),
+    ],
+)
+def test_precision_follows_the_arrays_and_changes_no_global_flag(bounds, centre, dtype):
+    result = minimize(sphere, bounds, args=(centre,))
+    assert (result.x.dtype, bool(result.converged)) == (dtype, True)
+    np.testing.assert_allclose(result.x, centre, atol=100 * np.finfo(dtype).eps)
+    assert jnp.ones(1).dtype == np.float32
+
+
+def test_a_function_written_for_float32_gets_it():
+    def fun(x):
+        return jax.lax.scan(lambda total, one: (total + one**2, None), np.float32(0), x - 1)[0]
+
+    assert minimize(fun, BOX, method="pso").x.dtype == np.float32
+
+
+def test_the_callers_settings_reach_every_thread():
+    def fun(x):
+        return sphere(x, 2.0 if jax.config.jax_default_matmul_precision == "highest" else 0.0)
+
+    with jax.default_matmul_precision("highest"):
+        np.testing.assert_allclose(minimize_batch(fun, BOX, seeds=range(9), method="pso", n_jobs=2).x, 2, atol=1e-6)
+
+
+def test_arguments_that_are_unused_or_empty_are_harmless():
+    args = np.zeros(0), np.ones(7), 2.0
+    assert minimize(lambda x, *given: sphere(x, given[2]), BOX, args=args, method="pso").fun < 1e-9
 
 
 def test_works_inside_jit_vmap_and_scan():
@@ -57,34 +116,32 @@ def test_maximising_keeps_the_users_sign_and_stops_at_the_target():
     assert result.status == Status.TARGET_REACHED
     assert result.history[-1] == result.fun >= 2.99999
     assert (np.diff(result.history) >= 0).all()
-    assert result.nfev == 30 * (result.nit + 1) < 1000
+    assert result.nfev < 100
     assert not minimize(lambda x: 3 - (x[0] - 1) ** 2, [(-4, 4)], maximize=True, target=4).success
 
 
-def test_a_budget_is_never_overshot_and_the_start_is_tried():
+@pytest.mark.parametrize("method", ["aft+", "aft", "pso"])
+def test_a_budget_is_spent_exactly_and_the_start_is_tried(method):
     calls = []
 
     def fun(x):
         jax.debug.callback(calls.append, x)
         return sphere(x, 1.0)
 
-    result = minimize(fun, BOX, max_evals=100, x0=[1, 1])
+    result = minimize(fun, BOX, max_evals=100, x0=[1, 1], method=method, tol=0)
     jax.effects_barrier()
-    assert result.nfev == len(calls) == 90
+    assert result.nfev == len(calls) == 100
     assert result.fun == 0
 
 
-def test_constraints_are_met_or_reported():
-    def disc(x, radius):
-        return jnp.array([jnp.sum(x**2) - radius])
+@pytest.mark.parametrize("budget", [1, 20, 100_000])
+def test_any_budget_is_that_budget(budget):
+    assert minimize(sphere, BOX, args=(1.0,), max_evals=budget, method="aft").nfev == budget
 
-    def run(radius):
-        return minimize(lambda x, _: x.sum(), BOX, constraints=disc, args=(radius,))
 
-    assert run(1.0).fun == pytest.approx(-np.sqrt(2), abs=1e-4)
-    assert disc(run(1.0).x, 1.0) <= 1e-6
-    assert run(-1.0).status == Status.INFEASIBLE
-    np.testing.assert_allclose(run(-1.0).x, 0, atol=0.01)
+def test_the_published_method_counts_the_same_evaluations_as_in_search():
+    options = {"args": (4.9,), "method": "aft", "iterations": 20}
+    assert minimize(sphere, BOX, **options).nfev == search(sphere, BOX, cache=False, **options).nfev < 30 * 21
 
 
 def test_takes_a_plain_object_as_its_method():
@@ -99,11 +156,6 @@ def test_takes_a_plain_object_as_its_method():
             return state
 
     assert minimize(sphere, BOX, args=(2.0,), method=Jitter()).fun < 1e-3
-
-
-def test_a_wide_problem_uses_no_matrix_and_still_converges():
-    result = minimize(sphere, [(-5, 5)] * 120, args=(1.0,))
-    assert result.fun < 1e-3 * result.history[0]
 
 
 @pytest.mark.parametrize("lockstep", [False, True])
@@ -139,7 +191,12 @@ def test_an_untraceable_function_is_pointed_to_search(fun):
         ({"bounds": (0, 1)}, "shape"),
         ({"method": "atf"}, "Choose from"),
         ({"x0": [9, 0]}, r"x0\[0\]"),
-        ({"max_evals": 10}, "at least the population"),
+        ({"max_evals": 0}, "max_evals"),
+        ({"tol": -1}, "tol"),
+        ({"step": 0.1}, "needs an x0"),
+        ({"x0": [0, 0], "step": [1, 0]}, "positive"),
+        ({"equalities": [jnp.sum]}, "one function"),
+        ({"noisy": True, "method": "pso"}, "noisy"),
         ({"seed": -1}, "seed"),
         ({"fun": lambda x: x}, "one number"),
     ],

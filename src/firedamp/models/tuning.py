@@ -15,7 +15,7 @@ from firedamp.models import heads, hybrid
 from firedamp.models.hybrid import Candidate, Inputs, Recipe
 from firedamp.models.probabilities import softmax
 from firedamp.models.task import Task
-from firedamp.optimize import Float, Int, Progress, Result, search
+from firedamp.optimize import AFTPlus, Float, Int, Progress, Result, search
 from firedamp.optimize.space import Space
 from firedamp.transformer import training
 from firedamp.transformer.ensemble import Ensemble
@@ -159,7 +159,9 @@ def tune(trial: Trial, recipe: Recipe, settings: Search, seed: int, n_jobs: int 
         result = search(
             generation_fitness if batched else fitness,
             SPACE,
-            method=settings.method,
+            # Fitness is rough at any scale, so finite differences would only train near copies of one network.
+            method=AFTPlus(descend=False) if settings.method == "aft+" else settings.method,
+            tol=0,
             population=settings.population,
             iterations=iterations,
             seed=seed,

@@ -11,6 +11,7 @@ from jax import Array, lax
 from firedamp._threads import thread_count, thread_map
 from firedamp.optimize import compiled, settings, xla
 from firedamp.optimize.compiled import Problem
+from firedamp.optimize.methods.aft_plus import AFTPlus
 from firedamp.optimize.problem import least_squares_options, prepare
 from firedamp.optimize.result import Result
 
@@ -96,6 +97,8 @@ def _run_batch(
     on_cpu = devices[0].platform == "cpu"
     lockstep = not on_cpu if lockstep is None else lockstep
     workers = max(len(devices), thread_count(n_jobs) if on_cpu else 1)
+    if on_cpu and (xla.calls_lapack(problem.function) or (lockstep and isinstance(problem.method, AFTPlus))):
+        workers = 1  # a wide descent calls LAPACK too, and in lockstep it is batched
     if on_cpu:
         history_bytes = 8 * problem.budget.iterations * problem.flags.keep_history
         row_bytes = history_bytes + sum(leaf[0].nbytes for leaf in jax.tree.leaves(rows))

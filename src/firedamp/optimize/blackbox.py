@@ -28,11 +28,10 @@ def _resume(path: str | os.PathLike[str], evaluator: Evaluator, sign: float, **p
     import joblib
 
     checkpoint = Checkpoint(path, {part: joblib.hash(_plain(value)) for part, value in problem.items()})
-    stored = checkpoint.load()
-    evaluator.known, evaluator.unvisited = stored, dict(stored)
+    evaluator.restore(checkpoint.load())
     # No name or hash tells whether two functions are the same, but their values do.
-    if stored and evaluator.cache:
-        (code, _), then = min(stored.items(), key=lambda trial: sign * trial[1].value)
+    if evaluator.known and evaluator.cache:
+        (code, _), then = min(evaluator.known.items(), key=lambda trial: sign * trial[1].value)
         before, now = ([one.value, *one.inequalities, *one.equalities] for one in (then, *evaluator.call([code])))
         if len(before) != len(now) or not np.allclose(now, before, rtol=1e-6, atol=0):
             raise checkpoint.mismatch("function values; pass noisy=True or cache=False if the function is noisy")
@@ -132,8 +131,8 @@ def search(
             evaluator,
             sign,
             space=(space.box, list(described.items())),
-            method=method if isinstance(method, str) else type(method),
-            population=int(population or 30),
+            method=method if isinstance(method, str) else "aft+" if isinstance(method, AFTPlus) else type(method),
+            population=int(population or settings.USUAL_POPULATION),
             seed=int(seed),
             args=tuple(args),
             maximize=bool(maximize),
@@ -141,46 +140,43 @@ def search(
         )
 
     log = Log(space, constraints is not None or equalities is not None)
-    history = np.full(budget.iterations + 1, np.nan)
-    with jax.enable_x64(True):
-        stepper = Stepper(chosen, traits, run, sign)
-    reached = 0
-    while not stepper.done or evaluator.unvisited:
+    return _run(Stepper(chosen, traits, run, sign), evaluator, store, log, budget, progress)
+
+
+def _run(
+    stepper: Stepper,
+    evaluator: Evaluator,
+    store: Checkpoint | None,
+    log: Log,
+    budget: settings.Budget,
+    progress: Callable[[Progress], object] | None,
+) -> Result:
+    space, history, reached = evaluator.space, np.full(budget.iterations + 1, np.nan), 0
+    while (not stepper.done or evaluator.unvisited) and not evaluator.has_tried_everything:
         codes = [] if stepper.done else [space.code(point) for point in stepper.points.tolist()]
         inherits = stepper.done or evaluator.has_left_the_stored_path(codes)
         if inherits:
             codes = [code for code, _ in evaluator.unvisited]
-        calls_before = evaluator.calls
         outcomes, repeats, new = evaluator.evaluate(codes)
         if store is not None:
             store.add(new)
-        with jax.enable_x64(True):
-            if inherits:
-                evaluator.unvisited.clear()
-                everything = [(space.point(code), outcome) for (code, _), outcome in evaluator.known.items()]
-                x, outcomes_so_far = zip(*everything, strict=True)
-                stepper.inherit(np.array(x), list(outcomes_so_far), evaluator.calls - calls_before)
-            else:
-                stepper.tell(outcomes, evaluator.calls - calls_before)
-        evaluator.raise_if_broken(stepper.done)
+        if inherits:
+            evaluator.unvisited.clear()
+            points = np.array([space.point(code) for code, _ in evaluator.known])
+            stepper.inherit(points, list(evaluator.known.values()), repeats.count(False))
+        else:
+            stepper.tell(outcomes, repeats.count(False))
+        evaluator.raise_if_broken(stepper.done or evaluator.has_tried_everything)
+
         log.generations.append((stepper.iteration, codes, outcomes, repeats))
         place = min(stepper.iteration, budget.iterations)
-        history[reached + 1 : place], history[place], reached = history[reached], sign * stepper.value, place
+        history[reached + 1 : place], history[place], reached = history[reached], stepper.value, place
         if progress is not None:
-            progress(Progress(place, budget.iterations, evaluator.calls, sign * stepper.value))
+            progress(Progress(place, budget.iterations, evaluator.calls, stepper.value))
 
-    with jax.enable_x64(True):
-        best, status, failures = stepper.conclude()
-    history[reached:] = value = sign * best.value.item()
-    x = space.argument(space.code(best.x.tolist()))
-    return Result(
-        x,
-        value,
-        evaluator.calls,
-        stepper.iteration,
-        history,
-        failures,
-        Status(status),
-        best.violation.item(),
-        _trials=log,
-    )
+    x, value, violation, status, failures = stepper.conclude()
+    if status == Status.BUDGET_SPENT and evaluator.has_tried_everything:
+        status = Status.EXHAUSTED
+    history[reached:] = value
+    best = space.argument(space.code(x))
+    return Result(best, value, evaluator.calls, stepper.iteration, history, failures, status, violation, _trials=log)

@@ -6,13 +6,14 @@ budget or release, the search takes in all the remaining outcomes and goes on fr
 """
 
 import json
+import math
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from firedamp.errors import InputError
-from firedamp.optimize.trials import Code, Outcome
+from firedamp.optimize.trials import Key, Outcome
 
 FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"fdck")
@@ -59,18 +60,17 @@ class Checkpoint:
         except sqlite3.DatabaseError as error:
             raise CheckpointError(f"Cannot use {self.path} as a checkpoint: {error}.") from error
 
-    def load(self) -> dict[tuple[Code, int], Outcome]:
-        """The trials that succeeded. The others are to be tried again, since their cause may have been mended."""
+    def load(self) -> dict[Key, Outcome]:
+        """The latest outcome of each trial."""
         with self._transaction() as database:
-            rows = database.execute("SELECT * FROM trial WHERE error = '' ORDER BY rowid").fetchall()
-        return {
-            (tuple(json.loads(code)), occurrence): Outcome(
-                value, error, *map(tuple, json.loads(*constraints or ["[]"]))
-            )
-            for code, occurrence, value, error, *constraints in rows
-        }
+            rows = database.execute("SELECT * FROM trial ORDER BY rowid").fetchall()
+        outcomes = {}
+        for code, occurrence, value, error, *later_columns in rows:
+            constraints = map(tuple, json.loads(later_columns[0])) if later_columns else ()
+            outcomes[tuple(json.loads(code)), occurrence] = Outcome(math.nan if error else value, error, *constraints)
+        return outcomes
 
-    def add(self, outcomes: Mapping[tuple[Code, int], Outcome]) -> None:
+    def add(self, outcomes: Mapping[Key, Outcome]) -> None:
         rows = [
             (json.dumps(code), occurrence, value, error, json.dumps(constraints))
             for (code, occurrence), (value, error, *constraints) in outcomes.items()

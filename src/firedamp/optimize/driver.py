@@ -14,7 +14,7 @@ from firedamp.optimize.result import Status
 from firedamp.optimize.strategy import NO_MOVE, Best, Move, Plan, Run, Scored, Strategy, Tally, select
 
 # Under constraints, feasible costs are capped here, and infeasible ones start above it.
-_WORST_FEASIBLE = 1e28
+WORST_FEASIBLE = 1e28
 
 
 def score(x: Array, inside: Array, value: Array, inequalities: Array, equalities: Array, run: Run) -> Scored:
@@ -28,13 +28,13 @@ def score(x: Array, inside: Array, value: Array, inequalities: Array, equalities
         excess, violation = jnp.maximum(broken - allowed[None], 0).sum(axis=1), broken.max(axis=1)
         # The eighth root packs float32's whole range into the decades above the cap.
         infeasible = 1e33 * jnp.sqrt(jnp.sqrt(jnp.sqrt(jnp.clip(excess, 1e-37, 1e38))))
-        cost = jnp.where(excess > 0, infeasible, jnp.minimum(value, _WORST_FEASIBLE))
+        cost = jnp.where(excess > 0, infeasible, jnp.minimum(value, WORST_FEASIBLE))
         succeeded &= ~jnp.isnan(constraints).any(axis=1)
     return Scored(x, jnp.where(succeeded, cost, jnp.inf), inside, value, violation, constraints)
 
 
 def is_feasible(best: Best) -> Array:
-    return jnp.isfinite(best.cost) & ((best.violation == 0) | (best.cost <= _WORST_FEASIBLE))
+    return jnp.isfinite(best.cost) & ((best.violation == 0) | (best.cost <= WORST_FEASIBLE))
 
 
 def context_of(run: Run, tally: Tally) -> Context:

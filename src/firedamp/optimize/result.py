@@ -19,6 +19,7 @@ class Status(enum.IntEnum):
     NO_FINITE_VALUE = 4
     BAD_BOUNDS = 5
     CONVERGED = 6
+    EXHAUSTED = 7
 
 
 _MESSAGES = {
@@ -29,6 +30,7 @@ _MESSAGES = {
     Status.NO_FINITE_VALUE: "Every evaluation failed, or gave NaN or infinity.",
     Status.BAD_BOUNDS: "The bounds were not finite, or a lower bound was above its upper bound.",
     Status.CONVERGED: "Converged: independent restarts kept reaching the same value.",
+    Status.EXHAUSTED: "Converged: every point of the space was tried.",
 }
 
 
@@ -68,8 +70,8 @@ class Result:
 
     @property
     def converged(self) -> Any:
-        """Whether the run ended because independent restarts agreed on the answer."""
-        return self.status == Status.CONVERGED.value
+        """Whether the run ended because independent restarts agreed on the answer, or no point was left to try."""
+        return self.status >= Status.CONVERGED.value
 
     @property
     def message(self) -> Any:

@@ -15,7 +15,7 @@ from firedamp.optimize.strategy import Run
 
 USUAL_TOL = 1e-9
 # The outburst paper's.
-_USUAL_POPULATION, _USUAL_ITERATIONS = 30, 350
+USUAL_POPULATION, _USUAL_ITERATIONS = 30, 350
 _LARGEST_COUNT = 2**31 - 1
 # Proposals that are discarded or cached cost no evaluation, so a budget may take this many times its iterations.
 _STRETCH = 50
@@ -46,7 +46,7 @@ def plan_budget(
     if noisy and not adapts:
         raise ValueError('noisy=True needs the method "aft+".')
 
-    size = _USUAL_POPULATION if population is None else int(population)
+    size = USUAL_POPULATION if population is None else int(population)
     evaluations = size * (1 + (_USUAL_ITERATIONS if iterations is None else int(iterations)))
     if max_evals is not None:
         evaluations = int(max_evals) if iterations is None else min(evaluations, int(max_evals))
@@ -68,10 +68,7 @@ def _population_for(evaluations: int, dimension: int, noisy: bool) -> int:
     if noisy:
         return min(max(4, round(0.7 * evaluations**0.5)), 200)
     fewest = 4 + int(2 * math.log(dimension))
-    return min(max(fewest, 2 * round(_POP * (evaluations / dimension) ** 0.5)), _USUAL_POPULATION)
-
-
-_POP = 0.36
+    return min(max(fewest, 2 * round(0.45 * (evaluations / dimension) ** 0.5)), USUAL_POPULATION)
 
 
 def make_run(

@@ -1,5 +1,6 @@
 """Typed parameters, and how the optimiser's coordinates map to them."""
 
+import functools
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -115,6 +116,13 @@ class Space:
             parameter.check(name)
         self.box = settings.as_box([(0, 1)] * len(space) if isinstance(space, Mapping) else space, np.float64)
         self.names = list(self.parameters) or [f"x{index}" for index in range(len(self.box))]
+
+    @functools.cached_property
+    def size(self) -> float:
+        """How many distinct points there are."""
+        if self.discrete < len(self.box):
+            return math.inf
+        return math.prod(round(p._span()[1] - p._span()[0]) for p in self.parameters.values())
 
     @property
     def discrete(self) -> int:

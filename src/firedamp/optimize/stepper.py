@@ -1,8 +1,9 @@
 """A run that is stepped from Python: its moves are compiled one by one as it reaches them, the evaluations are not."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import partial, wraps
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,20 +11,28 @@ import numpy as np
 from jax import Array
 
 from firedamp.optimize import driver, methods
-from firedamp.optimize.strategy import Best, Plan, Run, Scored, Strategy, Tally, Traits
+from firedamp.optimize.result import Status
+from firedamp.optimize.strategy import Plan, Run, Scored, Strategy, Tally, Traits
 from firedamp.optimize.trials import Outcome
 
 
-def _proposal(strategy: Strategy, index: int, plan: Plan, run: Run, state: Any, tally: Tally) -> tuple[Any, ...]:
-    """The next points, with NaN for those not to be evaluated; the state and tally that go with them; and the news.
+class _Carried(NamedTuple):
+    """A proposal with the state and tally that go with it, and the move's report should its stage be over."""
 
-    The news is one array, since each one read back costs as much as the step.
-    """
+    x: Array
+    inside: Array
+    state: Any
+    tally: Tally
+    report: Any
+
+
+def _proposal(strategy: Strategy, index: int, plan: Plan, run: Run, state: Any, tally: Tally) -> tuple[Any, ...]:
+    """What Python needs, as one array since each one read back costs as much as the step; and what it carries."""
     move = strategy.moves[index]
     over = driver.stage_is_over(move, state, plan, run, tally)
     x, inside, asked, counted = driver.propose(move, run, state, tally)
     news = jnp.concatenate([jnp.stack([over, tally.best.value, strategy.iteration(tally)]), inside, x.ravel()])
-    return news, (x, inside, asked, counted, move.report(state, plan))
+    return news, _Carried(x, inside, asked, counted, move.report(state, plan))
 
 
 @partial(jax.jit, static_argnames="index")
@@ -37,7 +46,14 @@ def _score(x: Array, inside: Array, table: Array, inequalities: int, run: Run) -
 
 @partial(jax.jit, static_argnames=("index", "inequalities"))
 def _advance(
-    strategy: Strategy, index: int, inequalities: int, plan: Plan, run: Run, carried: Any, table: Array, calls: Array
+    strategy: Strategy,
+    index: int,
+    inequalities: int,
+    plan: Plan,
+    run: Run,
+    carried: _Carried,
+    table: Array,
+    calls: Array,
 ) -> tuple[Any, ...]:
     """Record one generation and propose the next, in a single dispatch."""
     x, inside, state, tally, _ = carried
@@ -75,12 +91,24 @@ def _inherit(
 _conclude = jax.jit(driver.conclude)
 
 
-class Stepper:
-    """Evaluate ``points`` and ``tell`` their outcomes, until ``done``. Call it under JAX's x64 flag.
+def _in_float64(method: Callable[..., Any]) -> Any:
+    """The flag is set only around our own steps, so that the user's function runs under the user's."""
 
-    ``value`` is the best so far, signed so that lower is better, and ``iteration`` is its place in the history.
+    @wraps(method)
+    def wrapped(*args: Any) -> Any:
+        with jax.enable_x64(True):
+            return method(*args)
+
+    return wrapped
+
+
+class Stepper:
+    """Evaluate ``points`` and ``tell`` their outcomes, until ``done``.
+
+    ``value`` is the best so far, and ``iteration`` is its place in the history.
     """
 
+    @_in_float64
     def __init__(self, method: methods.Method, traits: Traits, run: Run, sign: int) -> None:
         self._method, self._traits, self._run, self._sign = method, traits, jax.device_put(run), sign
         self._strategy = jax.device_put(methods.strategy_for(method, traits))
@@ -94,14 +122,15 @@ class Stepper:
             self._index = int(plan.move)
             self._take(*_begin(self._strategy, self._index, plan, self._run, tally))
 
-    def _take(self, news: Array, carried: Any) -> None:
-        numbers, rows, self._carried = np.asarray(news), len(carried[0]), carried
-        over, self.value, iteration = numbers[:3].tolist()
+    def _take(self, news: Array, carried: _Carried) -> None:
+        numbers, rows, self._carried = np.asarray(news), len(carried.x), carried
+        over, value, iteration = numbers[:3].tolist()
+        self.value = self._sign * value
         self.iteration, self._inside = max(int(iteration), 0), numbers[3 : 3 + rows] > 0
         self.points = numbers[3 + rows :].reshape(rows, -1)[self._inside]
         if over:
-            *_, tally, report = carried
-            self._start_stage(*_end_stage(self._strategy, self._plan._replace(report=report), self._run, tally))
+            plan = self._plan._replace(report=carried.report)
+            self._start_stage(*_end_stage(self._strategy, plan, self._run, carried.tally))
 
     def _table(self, outcomes: list[Outcome]) -> np.ndarray:
         """A row of value and constraints for each outcome. The first that succeeds shows how many there are."""
@@ -119,6 +148,7 @@ class Stepper:
         ]
         return np.array(rows).reshape(len(outcomes), len(failed))
 
+    @_in_float64
     def tell(self, outcomes: list[Outcome], calls: int) -> None:
         """``calls`` is how many of them were not cached repeats."""
         rows = self._table(outcomes)
@@ -127,16 +157,23 @@ class Stepper:
         fixed = self._strategy, self._index, self._traits.inequalities, self._plan, self._run
         self._take(*_advance(*fixed, self._carried, table, np.int32(calls)))
 
+    @_in_float64
     def inherit(self, x: np.ndarray, outcomes: list[Outcome], calls: int) -> None:
         """Take in an earlier run's trials, ``calls`` of which are not counted yet, and go on from their best."""
-        table, tally = self._table(outcomes), self._tally if self.done else self._carried[3]
+        table, tally = self._table(outcomes), self._latest_tally()
         was_done, plan = self.done, self._plan
         sizes = self._traits.inequalities, self._traits.population
         resumed, tally, over = _inherit(self._strategy, *sizes, self._run, tally, x, table, np.int32(calls))
         self._start_stage(plan if was_done else resumed, tally, was_done or over)
-        self.value, self.iteration = float(tally.best.value), int(self._strategy.iteration(tally))
+        self.value, self.iteration = self._sign * float(tally.best.value), int(self._strategy.iteration(tally))
 
-    def conclude(self) -> tuple[Best, int, int]:
-        """The answer, its status and the count of failures."""
-        best, status = jax.device_get(_conclude(self._strategy, self._plan, self._run, self._tally))
-        return best, int(status), int(self._tally.failures)
+    @_in_float64
+    def conclude(self) -> tuple[list[float], float, float, Status, int]:
+        """The answer with its value and violation, the status and the count of failures."""
+        tally = self._latest_tally()
+        best, status = jax.device_get(_conclude(self._strategy, self._plan, self._run, tally))
+        outcome = self._sign * best.value.item(), best.violation.item()
+        return best.x.tolist(), *outcome, Status(int(status)), int(tally.failures)
+
+    def _latest_tally(self) -> Tally:
+        return self._tally if self.done else self._carried.tally

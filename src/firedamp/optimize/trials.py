@@ -92,13 +92,14 @@ class Objective:
 class Evaluator:
     """Counts calls as an uninterrupted run would, while ``known`` outcomes spare the real ones.
 
-    ``unvisited`` holds the known outcomes that this run has not come to yet.
+    ``unvisited`` holds the stored successes that this run has not come to yet.
     """
 
     def __init__(self, objective: Objective, space: Space, executor: Any, cache: bool) -> None:
         self.space, self.executor, self.cache = space, executor, cache
         self.known: dict[Key, Outcome] = {}
         self.unvisited: dict[Key, Outcome] = {}
+        self._failed_before: set[Key] = set()
         self.calls = 0
         self.seen: dict[Code, int] = {}
         self._objective: Any = objective
@@ -122,12 +123,23 @@ class Evaluator:
                 future.cancel()
             raise
 
+    def restore(self, stored: dict[Key, Outcome]) -> None:
+        """Take in a checkpoint's trials. Those that failed are tried again, since their cause may have been mended."""
+        self.known = {key: outcome for key, outcome in stored.items() if not outcome.error}
+        self.unvisited, self._failed_before = dict(self.known), stored.keys() - self.known.keys()
+
+    @property
+    def has_tried_everything(self) -> bool:
+        return self.cache and len(self.seen) >= self.space.size
+
     def has_left_the_stored_path(self, codes: list[Code]) -> bool:
         """Whether stored outcomes remain, but these points are neither among them nor repeats."""
         if not self.unvisited:
             return False
         keys = {(code, 0 if self.cache else self.seen.get(code, 0)) for code in codes}
-        return bool(keys - self.known.keys()) and not keys & self.unvisited.keys()
+        return any(key not in self.known and key not in self._failed_before for key in keys) and not any(
+            key in self.unvisited for key in keys
+        )
 
     def evaluate(self, codes: list[Code]) -> tuple[list[Outcome], list[bool], dict[Key, Outcome]]:
         """Each point's outcome, whether it was a cached repeat, and the outcomes that are new."""

@@ -17,13 +17,14 @@ from jax.core import Tracer
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.extend import core
 
-from firedamp.optimize.tracing import operations
+from firedamp.optimize.tracing import TracedFunction, operations
 
 # On arrays this small, XLA's library calls, tree reductions and threads cost more than they save.
 _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_disable_hlo_passes": "tree_reduction_rewriter,cpu-parallel-task-assigner",
     "xla_cpu_prefer_vector_width": 512,
+    "xla_backend_optimization_level": 2,
 }
 
 # Operations that need nothing from XLA's runtime. Sorting, scattering, LAPACK and callbacks do.
@@ -36,6 +37,7 @@ _SELF_CONTAINED = frozenset(
     shift_right_logical sign sin sinh slice split sqrt square squeeze stack stop_gradient sub tan tanh tile transpose
     unstack while xla_metadata_value xor""".split()  # noqa: SIM905
 )
+_LAPACK = frozenset({"cholesky", "eig", "eigh", "lu", "qr", "schur", "svd", "triangular_solve", "tridiagonal_solve"})
 # Larger products are quicker in a library, which a single kernel cannot call.
 _MOST_MULTIPLICATIONS = 8192
 
@@ -62,6 +64,11 @@ def _is_self_contained(operation: core.JaxprEqn) -> bool:
         terms = math.prod(left.shape[axis] for axis in contracted)  # type: ignore[attr-defined]
         return terms * product.size <= _MOST_MULTIPLICATIONS  # type: ignore[attr-defined]
     return operation.primitive.name in _SELF_CONTAINED
+
+
+def calls_lapack(function: TracedFunction) -> bool:
+    """Batched LAPACK waits for XLA's thread pool from inside it, so calls from several threads can deadlock."""
+    return any(step.primitive.name in _LAPACK for step in operations(function.program.jaxpr))
 
 
 def _with_merging(merging: bool, function: Callable[..., Any], *args: Any) -> Any:

@@ -79,6 +79,7 @@ def _function_runs(name: str, method: str, dimension: int, budget: Budget) -> np
             method=method,
             population=budget.population,
             iterations=budget.iterations,
+            tol=0,
         ).history
     return np.where(history < SOLVED, 0, history)
 

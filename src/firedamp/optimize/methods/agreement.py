@@ -12,8 +12,10 @@ from firedamp.optimize.strategy import Best, Run, Traits, select
 
 BY_DESCENT, BY_PURSUIT = 0, 1
 # Restarts of each kind that must agree. Every two that end elsewhere ask for one more.
-_NEEDED = (5, 3)
+_NEEDED_DESCENTS, _NEEDED_FITS, _NEEDED_IF_SHALLOW, _NEEDED_PURSUITS = 5, 7, 16, 3
+# Fits that must agree, where they leave only noise.
 _NEEDED_AT_NOISE = 2
+# Another minimum is a rival if it lies in this lowest share of the drop from the starts to the best.
 _RIVAL_SHARE = 0.3
 
 
@@ -84,8 +86,13 @@ class Agreement(NamedTuple):
             at_noise=jnp.where(hit, report.at_noise & report.isolated, self.at_noise),
         )
 
-    def is_settled(self, nfev: Array, run: Run) -> Array:
-        enough = self.hits >= jnp.array(_NEEDED) + self.misses // 2
+    def is_settled(self, nfev: Array, run: Run, traits: Traits) -> Array:
+        descents = jnp.int32(_NEEDED_FITS if traits.residuals else _NEEDED_DESCENTS)
+        if traits.derivatives != "differences" and not traits.constrained:
+            # A minimum that is hardly below the starts is often a wide trap, such as a fit with no signal in it.
+            shallow = self.poorest_start - self.best.cost < 3 * jnp.abs(self.best.cost)
+            descents = jnp.where(shallow, _NEEDED_IF_SHALLOW, descents)
+        enough = self.hits >= jnp.stack([descents, jnp.int32(_NEEDED_PURSUITS)]) + self.misses // 2
         quick = self.at_noise & (self.hits.sum() >= _NEEDED_AT_NOISE)
         # Equal values at different places may be a plateau with a hole in it, which only more searching can find.
         on_plateau = enough[BY_PURSUIT] & (nfev >= run.max_evals // 2)

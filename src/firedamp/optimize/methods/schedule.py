@@ -20,10 +20,10 @@ from firedamp.optimize.strategy import NO_MOVE, Best, Move, Plan, Run, Tally, Tr
 # The first step of a pursuit that only refines a point, as a share of the box's width.
 _REFINING_STEP = 0.002
 # Shares of the budget: for the descents that open a run, and for a model before a descent finishes its answer.
-_OPENING_SHARE, _GUIDED_SHARE = 0.3, 0.75
+_OPENING_SHARE, _GUIDED_SHARE = 0.22, 0.75
 _MOST_GUIDED = 300
 # Descents stop opening the run after this many rival minima, or this many equal values on a plateau.
-_OPENING_MISSES, _OPENING_HITS = 3, 20
+_OPENING_MISSES, _OPENING_HITS = 3, 40
 # The share of evaluations for descents, while one of them has found the best point and while a pursuit has.
 _LEADING_SHARE, _TRAILING_SHARE = 0.6, 0.15
 
@@ -167,7 +167,7 @@ class Schedule:
     def _restart(self, plan: Plan, run: Run, tally: Tally, context: Context) -> Plan:
         memory, incumbent, width = plan.memory, plan.start.incumbent, run.upper - run.lower
         misses = memory.agreement.misses[BY_DESCENT]
-        has_pursued, settled = memory.spent[BY_PURSUIT] > 0, memory.agreement.is_settled(tally.nfev, run)
+        has_pursued, settled = memory.spent[BY_PURSUIT] > 0, memory.agreement.is_settled(tally.nfev, run, self.traits)
         by_descent = self._descends_next(memory, run, tally)
 
         # Tricks get one early look as soon as there are signs of several minima, and then follow each new best point.

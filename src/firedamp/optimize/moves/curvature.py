@@ -22,16 +22,13 @@ class Dense(NamedTuple):
     def update(self, s: Array, y: Array) -> "Dense":
         expected = linear_algebra.times(self.hessian, s)
         modelled, measured = jnp.sum(s * expected), jnp.sum(s * y)
-        share = jnp.where(measured < _DAMP * modelled, 0.8 * modelled / (modelled - measured), 1)
+        share = jnp.where(measured < 1e-3 * modelled, 0.8 * modelled / (modelled - measured), 1)
         y = share * y + (1 - share) * expected
         hessian = self.hessian + jnp.outer(y, y) / jnp.sum(s * y) - jnp.outer(expected, expected) / modelled
         return Dense(jnp.where(jnp.isfinite(jnp.sum(hessian)), hessian, self.hessian))
 
     def step(self, gradient: Array, lower: Array, upper: Array) -> Array:
         return linear_algebra.minimize_quadratic(self.hessian, gradient, lower, upper)
-
-
-_DAMP = 1e-3
 
 
 class LimitedMemory(NamedTuple):

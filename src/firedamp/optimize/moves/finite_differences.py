@@ -12,10 +12,8 @@ from firedamp.optimize.moves.curvature import Dense
 from firedamp.optimize.moves.line_search import LineSearch
 from firedamp.optimize.strategy import Plan, Run, Scored, Traits
 
+# The spacing of probes, next to a coordinate's magnitude: about the square and cube roots of float64's precision.
 _FORWARD, _CENTRAL = 3e-8, 3e-6
-_ACC = 1.25
-_BAL = 1.0
-_PAT = 200.0
 
 
 class State(NamedTuple):
@@ -25,8 +23,7 @@ class State(NamedTuple):
 
 
 class _ExactLines(quasi_newton.QuasiNewton):
-    patience = property(lambda self: _PAT)
-    line_accuracy = property(lambda self: _ACC)
+    line_accuracy = 1.25  # a trial costs far less than a gradient here
 
 
 class FiniteDifferences(BaseMove):
@@ -60,7 +57,7 @@ class FiniteDifferences(BaseMove):
         if self.traits.constrained or not isinstance(descent.curvature, Dense):
             return usual
         rounding = jnp.finfo(usual.dtype).eps * (jnp.abs(point.value) + jnp.sum(jnp.abs(point.slopes[0] * point.x)))
-        balanced = _BAL * descent.scale * jnp.sqrt(rounding / jnp.abs(descent.curvature.hessian.diagonal()))
+        balanced = descent.scale * jnp.sqrt(rounding / jnp.abs(descent.curvature.hessian.diagonal()))
         return jnp.where((descent.steps > 0) & (balanced < usual), jnp.maximum(balanced, 1e-3 * usual), usual)
 
     def tell(self, state: State, scored: Scored, run: Run, context: Context) -> State:

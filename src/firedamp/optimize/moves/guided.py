@@ -9,14 +9,16 @@ from jax.scipy.stats import norm
 
 from firedamp.optimize import draws
 from firedamp.optimize.algorithm import Context
+from firedamp.optimize.driver import WORST_FEASIBLE
 from firedamp.optimize.moves.common import BaseMove
 from firedamp.optimize.moves.gaussian_process import Prediction, Process, Scales
 from firedamp.optimize.strategy import Plan, Run, Scored
 
+# Proposals in each round of choosing a generation, and the rounds.
 _CANDIDATES, _ROUNDS = 192, 3
+# The model's scales take this many steps up the evidence for each generation.
 _LEARNING_STEPS, _LEARNING_RATE = 2, 0.15
 _REMEMBERED = 128
-_WARP = 1.0
 
 
 class State(NamedTuple):
@@ -127,11 +129,13 @@ def _standardised(cost: Array) -> Array:
 
     Failed and infeasible trials go a little above the worst of the others, in their order.
     """
-    usual = cost < 1e28
+    usual = cost < WORST_FEASIBLE
     least, median = jnp.nanmin(cost), jnp.nanmedian(jnp.where(usual, cost, jnp.nan))
     spread = jnp.where(median > least, median - least, jnp.nanmax(jnp.where(usual, cost, jnp.nan)) - least)
-    y = jnp.where(usual & (spread > 0), jnp.log1p((cost - least) / (_WARP * spread)), 0)
-    behind = jnp.sum(~usual[:, None] & (cost[:, None] < cost[None]), axis=0) / jnp.maximum(jnp.sum(cost >= 1e28), 1)
+    y = jnp.where(usual & (spread > 0), jnp.log1p((cost - least) / spread), 0)
+    behind = jnp.sum(~usual[:, None] & (cost[:, None] < cost[None]), axis=0) / jnp.maximum(
+        jnp.sum(cost >= WORST_FEASIBLE), 1
+    )
     y = jnp.where(jnp.isnan(cost), jnp.nan, jnp.where(usual, y, y.max() + 0.2 + 0.5 * behind))
     return (y - jnp.nanmean(y)) / jnp.nanstd(y)
 

@@ -11,11 +11,10 @@ from firedamp.optimize.moves.common import BaseMove, Report, Start
 from firedamp.optimize.strategy import Derivatives, Plan, Run, Scored
 
 _FIRST_DAMPING = 0.03
-_SETTLED_SHARE = 1e-11
+# A descent ends when it can gain less than this share of the sum, which is within 1e-4 standard errors or so.
+_LEAST_GAIN = 1e-11
+# It is given up once it trails the incumbent by this many times its recent gain.
 _PATIENCE = 100.0
-_MIX = 0.5
-_DOWN = 0.1
-_FORGET = 0.5
 # A parameter whose variance the others inflate by more than this is not determined by the data.
 _MOST_INFLATION = 1e12
 
@@ -29,6 +28,8 @@ class GaussNewton(NamedTuple):
 
 
 class State(NamedTuple):
+    """``model`` is at ``x``, the best point so far, and ``weights`` is the recent peak of its Hessian's diagonal."""
+
     start: Start
     x: Array
     cost: Array
@@ -47,7 +48,9 @@ class State(NamedTuple):
 class LevenbergMarquardt(BaseMove):
     """Each step p minimises ``|r + J p|^2 + damping |D p|^2`` within the box.
 
-    The damping follows the ratio of the real gain to the predicted one, by Nielsen's rule.
+    The damping follows the ratio of the real gain to the predicted one, by Nielsen's rule. D^2 is the geometric mean
+    of Marquardt's diagonal of J^T J, which copes with a generous box, and Levenberg's even one, which keeps a
+    parameter with little effect from leaping away.
     """
 
     derivatives: Derivatives = "gauss-newton"
@@ -81,7 +84,7 @@ class LevenbergMarquardt(BaseMove):
         improved = (gain > 0) & jnp.isfinite(jnp.sum(model.hessian))
 
         def accept() -> State:
-            easing = jnp.maximum(1 - (2 * gain / state.predicted_gain - 1) ** 3, _DOWN)
+            easing = jnp.maximum(1 - (2 * gain / state.predicted_gain - 1) ** 3, 0.1)
             box = common.reachable_box(state.x, state.presses, run)
             return state._replace(
                 x=state.trial,
@@ -91,7 +94,7 @@ class LevenbergMarquardt(BaseMove):
                 recent_gain=jnp.where(first, cost, jnp.maximum(gain, 0.3 * state.recent_gain)),
                 damping=jnp.where(first, state.damping, jnp.maximum(state.damping * easing, 1e-30)),
                 damping_growth=jnp.full_like(cost, 2),
-                weights=jnp.maximum(_FORGET * state.weights, _diagonal(model.hessian)),
+                weights=jnp.maximum(state.weights / 2, _diagonal(model.hessian)),
                 presses=common.count_presses(state.presses, state.trial, box),
             )
 
@@ -107,7 +110,7 @@ class LevenbergMarquardt(BaseMove):
         scale = jnp.where(run.upper > run.lower, state.start.step, 0)
         hessian, gradient = model.hessian * jnp.outer(scale, scale), model.gradient * scale
         own = state.weights * scale**2
-        weights = jnp.sqrt(own * own.mean()) if _MIX == 0.5 else own ** (1 - _MIX) * own.mean() ** _MIX
+        weights = jnp.sqrt(own * own.mean())
         ridge = state.damping * weights + 4 * eps * own + (own == 0)
         box = common.reachable_box(state.x, state.presses, run)
         damped = jnp.where(jnp.eye(len(scale), dtype=bool), hessian + ridge[None], hessian)
@@ -115,9 +118,9 @@ class LevenbergMarquardt(BaseMove):
         trial = common.take_step(state.x, step, scale, box)
         predicted = -jnp.sum(step * (2 * gradient + linear_algebra.times(hessian, step)))
 
-        # Heavy damping predicts little gain even far from a minimum, so count it at no more than its own scale.
+        # Heavy damping predicts little gain even far from a minimum. Then only rounding ends the descent.
         reliable = jnp.sum(ridge * step**2) < 0.1 * predicted
-        enough = jnp.where(reliable, jnp.maximum(_SETTLED_SHARE, eps), eps) * state.cost
+        enough = jnp.where(reliable, jnp.maximum(_LEAST_GAIN, eps), eps) * state.cost
         stuck = ~(predicted > enough) | jnp.all(jnp.abs(trial - state.x) <= 4 * eps * jnp.abs(state.x))
         behind = state.cost - state.start.incumbent
         confirms = reliable & (jnp.abs(behind) + predicted <= 2 * state.start.tolerance) & (behind >= 0)

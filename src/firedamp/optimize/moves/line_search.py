@@ -7,8 +7,8 @@ from jax import Array
 
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_TRIALS = 12
-_SHRINK = 0.05
-_GROW = 4.0
+# The most by which one trial may be shorter and longer than the last.
+_SHRINK, _GROW = 0.05, 4.0
 
 
 class LineSearch(NamedTuple):

@@ -9,6 +9,7 @@ from jax import Array
 from firedamp.optimize import draws
 from firedamp.optimize.algorithm import Context
 from firedamp.optimize.moves import common, gaussian
+from firedamp.optimize.moves.augmented_lagrangian import AugmentedLagrangian
 from firedamp.optimize.moves.common import BaseMove
 from firedamp.optimize.moves.gaussian import Gaussian
 from firedamp.optimize.strategy import Best, Plan, Run, Scored
@@ -17,21 +18,27 @@ from firedamp.optimize.strategy import Best, Plan, Run, Scored
 _WALL_PENALTY = 0.15
 # A pursuit is hopeless once it trails the best point by this many times its own spread of costs.
 _HOPELESS = 30.0
+# It ends after about this many evaluations for each coordinate without a better median.
 _PATIENCE = 37.0
+# The weight of each generation in the chances of a choice's options.
 _CHOICE_RATE = 0.25
 
 
 class State(NamedTuple):
-    """``chances`` has a row of probabilities for each choice. ``record`` is the best median cost so far, ``idle``
-    counts the generations since, and ``average`` is of the recent means."""
+    """``chances`` has a row of probabilities for each choice, and ``average`` is of the recent means.
+
+    ``record`` is the best median cost so far, ``record_size`` the spread then, and ``idle`` the generations since.
+    """
 
     gaussian: Gaussian
     chances: Array
+    lagrangian: AugmentedLagrangian
     z: Array
     steps: Array
     average: Array
     generations: Array
     record: Array
+    record_size: Array
     idle: Array
     finished: Array
 
@@ -47,9 +54,20 @@ class Pursuit(BaseMove):
         x, options = plan.start.x, np.array(self.traits.options, int)
         valid = np.arange(options.max(initial=0))[None] < options[:, None]
         chances = jnp.asarray(valid / np.maximum(options, 1)[:, None], x.dtype)
-        z, zero = jnp.zeros((self.traits.population, len(x)), x.dtype), jnp.int32(0)
-        never = jnp.full((), jnp.inf, x.dtype)
-        return State(Gaussian.around(x, plan.start.step), chances, z, z, x, zero, never, zero, jnp.bool_(False))
+        z, each = jnp.zeros((self.traits.population, len(x)), x.dtype), jnp.zeros(self.traits.equalities, x.dtype)
+        return State(
+            gaussian=Gaussian.around(x, plan.start.step),
+            chances=chances,
+            lagrangian=AugmentedLagrangian(each, each),
+            z=z,
+            steps=z,
+            average=x,
+            generations=jnp.int32(0),
+            record=jnp.full((), jnp.inf, x.dtype),
+            record_size=jnp.zeros((), x.dtype),
+            idle=jnp.int32(0),
+            finished=jnp.bool_(False),
+        )
 
     def ask(self, state: State, run: Run, context: Context) -> tuple[Array, State]:
         # Mirrored pairs cancel the chance drift of the mean.
@@ -67,43 +85,45 @@ class Pursuit(BaseMove):
         return (option + 0.5) / np.maximum(self.traits.options, 1)[None]
 
     def tell(self, state: State, scored: Scored, run: Run, context: Context) -> State:
-        population, ordered = len(scored.x), run.upper > run.lower
-        if self.traits.options:
-            ordered &= ~run.grid.choice
-        outside = jnp.where(ordered[None], (_samples(state) - scored.x) / state.gaussian.std()[None], 0)
-        standing = self._standing(scored, run) + _WALL_PENALTY * population * jnp.sum(outside**2, axis=1)
-        ranks = draws.ranks(standing)
-        adapted = gaussian.adapt(state.gaussian, state.z, state.steps, ranks)
-
-        least, worst = scored.cost.min(), scored.cost.max()
-        median = jnp.sum(jnp.where(ranks == population // 2, scored.cost, 0))
-        idle = jnp.where(median < state.record, 0, state.idle + 1)
-        eps, std = float(jnp.finfo(least.dtype).eps), jnp.where(ordered, adapted.std(), 0)
-        flat = worst - least <= max(4 * eps, 1e-13) * jnp.abs(least)
-        close = jnp.all(std <= 0.01 * (run.upper - run.lower))
-        hopeless = close & (least - context.best_cost > _HOPELESS * jnp.abs(median - least))
-        collapsed = ordered.any() & jnp.all(std <= max(eps, 1e-12) * common.magnitude(adapted.mean, run))
-        diverged = ~jnp.all(std <= 10 * (run.upper - run.lower))
-        stale = idle > 10 + _PATIENCE * self.traits.dimension / population
-        generations = state.generations + 1
-        return state._replace(
+        lagrangian, cost = state.lagrangian.after(scored) if self.traits.equalities else (state.lagrangian, scored.cost)
+        outside = (_samples(state) - scored.x) / state.gaussian.std()[None]
+        distances = jnp.sum(jnp.where(self._ordered(run)[None], outside, 0) ** 2, axis=1)
+        ranks = draws.ranks(_beaten_by(cost) + _WALL_PENALTY * len(cost) * distances)
+        adapted, generations = gaussian.adapt(state.gaussian, state.z, state.steps, ranks), state.generations + 1
+        state = state._replace(
             gaussian=adapted,
             chances=self._learn_choices(state.chances, scored.x, ranks),
+            lagrangian=lagrangian,
             # This weighs the last third or so of the run.
-            average=state.average + 6 / (generations.astype(least.dtype) + 5) * (adapted.mean - state.average),
+            average=state.average + 6 / (generations.astype(cost.dtype) + 5) * (adapted.mean - state.average),
             generations=generations,
-            record=jnp.minimum(median, state.record),
-            idle=idle,
-            finished=(flat & (idle > 1)) | hopeless | collapsed | diverged | stale,
         )
+        return self._judge_progress(state, cost, ranks, distances.max() > 0, run, context)
 
-    def _standing(self, scored: Scored, run: Run) -> Array:
-        """How many points beat each one."""
-        if not self.traits.equalities:
-            return _beaten_by(scored.cost)
-        # A sample all but never meets an equality, so the third that come nearest count as feasible.
-        nearest = jnp.isfinite(scored.cost) & (3 * _beaten_by(scored.cost) < len(scored.x))
-        return jnp.where(nearest, _beaten_by(jnp.where(nearest, scored.value, jnp.inf)), _beaten_by(scored.cost))
+    def _ordered(self, run: Run) -> Array:
+        return (run.upper > run.lower) & (~run.grid.choice if self.traits.options else True)
+
+    def _judge_progress(
+        self, state: State, cost: Array, ranks: Array, at_wall: Array, run: Run, context: Context
+    ) -> State:
+        least, median = cost.min(), jnp.sum(jnp.where(ranks == len(cost) // 2, cost, 0))
+        std, width = jnp.where(self._ordered(run), state.gaussian.std(), 0), run.upper - run.lower
+        size = jnp.max(jnp.where(width > 0, std / width, 0))
+        # Samples moved onto a wall set a record that a minimum close by beats only much later. And a merit shifts.
+        advances = (median < state.record) | ((at_wall | (self.traits.equalities > 0)) & (size < state.record_size / 2))
+        idle = jnp.where(advances, 0, state.idle + 1)
+
+        eps = float(jnp.finfo(cost.dtype).eps)
+        flat = (cost.max() - least <= max(4 * eps, 1e-13) * jnp.abs(least)) & (idle > 1)
+        hopeless = (size < 0.01) & (least - context.best_cost > _HOPELESS * jnp.abs(median - least))
+        collapsed = (size > 0) & jnp.all(std <= max(eps, 1e-12) * common.magnitude(state.gaussian.mean, run))
+        stale = idle > 10 + _PATIENCE * self.traits.dimension / len(cost)
+        return state._replace(
+            record=jnp.where(advances, median, state.record),
+            record_size=jnp.where(advances, size, state.record_size),
+            idle=idle,
+            finished=flat | hopeless | collapsed | stale | ~(size < 10),
+        )
 
     def _learn_choices(self, chances: Array, x: Array, ranks: Array) -> Array:
         if not self.traits.options:

@@ -13,7 +13,11 @@ from firedamp.optimize.moves.line_search import LineSearch
 from firedamp.optimize.strategy import Derivatives, Plan, Run, Scored, select
 
 _WIDEST_DENSE = 100
-_FADE = 0.7
+# The first guess at the curvature, next to the one that would make the first step a unit long. BFGS mends too low a
+# guess at once and too high a one slowly, so it is very low and a radius limits the steps. Constraints need a fair one.
+_FIRST_CURVATURE, _FIRST_CONSTRAINED_CURVATURE = 1e-6, 0.3
+# A descent is given up once it trails the incumbent by this many times its recent gain.
+_PATIENCE = 100.0
 
 
 class Point(NamedTuple):
@@ -54,8 +58,7 @@ class QuasiNewton(BaseMove):
     """
 
     derivatives: Derivatives = "gradient"
-    line_accuracy = 2.5
-    patience = 200.0
+    line_accuracy = 2.5  # a length within this factor of the best will do
 
     def init(self, plan: Plan, run: Run, context: Context) -> State:
         x, traits = plan.start.x, self.traits
@@ -128,19 +131,16 @@ class QuasiNewton(BaseMove):
         s = jnp.where(state.scale > 0, (here.x - old.x) / state.scale, 0)
         change = slopes - old.slopes * state.scale[None]
         y = change[0] + linear_algebra.times(change[1:].T, state.multipliers)
-        learned = select(
-            first,
-            state.curvature.uniform(first_slope * (0.3 if self.traits.constrained else _FIRST), s),
-            state.curvature.update(s, y),
-        )
+        guess = first_slope * (_FIRST_CONSTRAINED_CURVATURE if self.traits.constrained else _FIRST_CURVATURE)
+        learned = select(first, state.curvature.uniform(guess, s), state.curvature.update(s, y))
         gain = jnp.where(first, jnp.abs(here.value) + slope, state.line.merit - state.line.best_merit)
         stuck = ~(state.line.best_length > 0)
         state = state._replace(
             here=here,
             curvature=learned,
             first_slope=first_slope,
-            radius=jnp.where(first, _R0 * len(s) ** 0.5, jnp.maximum(_RG * jnp.linalg.norm(s), _RK * state.radius)),
-            recent_gain=jnp.maximum(gain, _FADE * state.recent_gain),
+            radius=jnp.where(first, len(s) ** 0.5, jnp.maximum(5 * jnp.linalg.norm(s), 0.3 * state.radius)),
+            recent_gain=jnp.maximum(gain, 0.7 * state.recent_gain),
             presses=common.count_presses(state.presses, here.x, self._box(state, run)),
             steps=state.steps + 1,
         )
@@ -151,7 +151,7 @@ class QuasiNewton(BaseMove):
         stuck |= ~(promised > 4 * eps * jnp.abs(merit)) | negligible.all()
         behind = merit - state.start.incumbent
         confirms = (behind >= 0) & (behind + promised <= 0.5 * state.start.tolerance) & (not self.traits.constrained)
-        hopeless = self.patience * jnp.maximum(state.recent_gain, promised) < behind - state.start.tolerance
+        hopeless = _PATIENCE * jnp.maximum(state.recent_gain, promised) < behind - state.start.tolerance
         return state._replace(finished=stuck | confirms | hopeless)
 
     def _aim(self, state: State, slopes: Array, run: Run) -> State:
@@ -207,7 +207,3 @@ def _step_within_radius(
         return (attempts == 0) | ((attempts == 1) & jnp.any((step < lower) | (step > upper)))
 
     return lax.while_loop(is_needed, attempt, (jnp.zeros_like(gradient), jnp.ones_like(radius), jnp.int32(0)))[0]
-
-
-_FIRST = 1e-6
-_R0, _RG, _RK = 1.0, 5.0, 0.3

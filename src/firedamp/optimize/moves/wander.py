@@ -10,8 +10,10 @@ from firedamp.optimize.algorithm import Context
 from firedamp.optimize.moves.common import BaseMove
 from firedamp.optimize.strategy import Plan, Run, Scored
 
-_DECADES = 4.0
-_SHARE = 0.4
+# The share of points that are drawn towards zero, and by how many powers of ten at most.
+_SHARE, _DECADES = 0.4, 4.0
+# A range around zero is taken for a generous one if it is wider than this.
+_GENEROUS_WIDTH = 100
 
 
 class State(NamedTuple):
@@ -21,7 +23,7 @@ class State(NamedTuple):
 class Wander(BaseMove):
     """Generations of random points, until one of them has a finite value. A given start is tried first, alone.
 
-    Half are uniform. A generous box, such as 0 to 10,000 for a rate near 1, gives uniform points no chance, so the
+    Most are uniform. A generous box, such as 0 to 10,000 for a rate near 1, gives uniform points no chance, so the
     others are drawn towards the box's point nearest zero by a factor that is even on a log scale.
     """
 
@@ -36,9 +38,9 @@ class Wander(BaseMove):
             rows = jnp.arange(len(x), dtype=dtype)[:, None]
             deepest = jnp.maximum((rows + 1) / len(x) - (1 - _SHARE), 0) / _SHARE * _DECADES * jnp.log(10)
             smallest = jnp.clip(0, run.lower, run.upper)[None]
-            one_sided = ((run.lower >= 0) | (run.upper <= 0) | (run.upper - run.lower > 100))[None]
+            may_be_generous = ((run.lower >= 0) | (run.upper <= 0) | (run.upper - run.lower > _GENEROUS_WIDTH))[None]
             drawn_in = smallest + (x - smallest) * jnp.exp(-deepest * own_depth)
-            x = context.clip(jnp.where(one_sided | (self.traits.residuals > 0), drawn_in, x))
+            x = context.clip(jnp.where(may_be_generous | (self.traits.residuals > 0), drawn_in, x))
         if run.x0 is None and not self.traits.residuals:
             middle = (run.lower + run.upper) / 2  # in many dimensions it is nearer any optimum than a random point is
             x = jnp.where((context.iteration == 0) & (jnp.arange(len(x)) == 0)[:, None], middle[None], x)
