@@ -9,6 +9,7 @@ import nox
 nox.options.sessions = ["check"]
 nox.options.default_venv_backend = "uv|virtualenv"
 os.environ["UV_COMPILE_BYTECODE"] = "1"  # as pip does; without it, imports are several times slower
+SCRIPTS = ["accuracy", "bbob", "constrained", "nist", "scaling", "search_race", "tuning"]
 
 
 @nox.session
@@ -56,9 +57,7 @@ def scoreboard(session):
 
 
 @nox.session
-@nox.parametrize(
-    "script", ["accuracy", "bbob", "search_race", "scaling"], ids=["accuracy", "bbob", "search_race", "scaling"]
-)
+@nox.parametrize("script", SCRIPTS, ids=SCRIPTS)
 def measure(session, script):
     """The benchmarks that are not a race over equal work."""
     session.install("-e", ".[bench]")

@@ -74,15 +74,16 @@ def size(name):
 
 
 @pytest.mark.parametrize("guessed", [False, True])
-def test_least_squares_batch(race, seed, name, guessed):
+@pytest.mark.parametrize("way", ["vmap", "vmap on 2 threads"])
+def test_least_squares_batch(race, seed, name, guessed, way):
     family, (guesses, curves, solved) = FAMILIES[name], simulated(name, seed)
     ours, *_ = race(
-        f"`least_squares_batch`, {'from the same guess' if guessed else 'with no guess'}",
+        f"`least_squares_batch`, {'from the same guess' if guessed else 'with no guess'}, against {way}",
         size(name),
         lambda: least_squares_batch(
             family.residuals, family.bounds, seeds=range(FITS), args=(curves,), x0=guesses if guessed else None
         ),
-        optimistix_peers(name, seed),
+        {label: call for label, call in optimistix_peers(name, seed).items() if label.endswith(("vmap", way))},
         per=FITS,
     )
     print(f"{name}: solved {solved(ours.fun):.2%}")

@@ -16,6 +16,8 @@ from scipy.optimize import differential_evolution
 from firedamp.optimize import minimize, minimize_batch, search
 
 BATCH = 256
+# These rows race iterations, so nothing stops early. test_fits.py races the time to an answer.
+FIXED_WORK = {"population": 30, "iterations": 350, "tol": 0}
 
 
 def sphere(x, centre):
@@ -23,7 +25,7 @@ def sphere(x, centre):
 
 
 def problem(dimension, seed):
-    return np.array([(-100.0, 100.0)] * dimension), np.random.default_rng(seed).uniform(-40, 40, dimension).astype("f")
+    return np.array([(-100, 100)] * dimension, "f"), np.random.default_rng(seed).uniform(-40, 40, dimension).astype("f")
 
 
 @functools.cache
@@ -92,7 +94,7 @@ def test_one_run(race, seed, method, dimension):
     result, *_ = race(
         f"`minimize`, {method}",
         f"D = {dimension}",
-        lambda: jax.block_until_ready(minimize(sphere, bounds, method=method, args=(centre,))),
+        lambda: jax.block_until_ready(minimize(sphere, bounds, method=method, args=(centre,), **FIXED_WORK)),
         peers,
     )
     assert result.fun < result.history[0]
@@ -120,13 +122,13 @@ def test_batch(race, seed, method, peer, dimension, lockstep):
 
 @pytest.mark.parametrize("dimension", [2, 30])
 def test_search(race, seed, dimension):
-    bounds, centre = problem(dimension, seed)
+    bounds, centre = (array.astype(float) for array in problem(dimension, seed))
     start = np.random.default_rng(seed).uniform(-100, 100, (30, dimension))
     options = {"init": start, "maxiter": 350, "tol": 0, "atol": -1, "polish": False, "updating": "deferred", "rng": 0}
     ours, theirs = race(
         "`search`",
         f"D = {dimension}",
-        lambda: search(sphere, bounds, args=(centre,), cache=False),
+        lambda: search(sphere, bounds, args=(centre,), cache=False, **FIXED_WORK),
         {"SciPy differential evolution": lambda: differential_evolution(sphere, bounds, (centre,), **options)},
     )
     assert ours.nfev == theirs.nfev

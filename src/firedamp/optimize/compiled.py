@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from firedamp.optimize import driver, methods, xla
-from firedamp.optimize.moves.levenberg_marquardt import variances
+from firedamp.optimize.moves.fit_statistics import standard_errors
 from firedamp.optimize.objective import Objective
 from firedamp.optimize.result import Result
 from firedamp.optimize.settings import Budget
@@ -104,8 +104,6 @@ def _run_stage(strategy: Strategy, move: Move, objective: Objective, chosen: Arr
 def _standard_errors(objective: Objective, x: Array, sum_of_squares: Array) -> Array:
     if objective.mode is None:
         return jnp.full_like(x, jnp.nan)
-    model, fitted = objective.gauss_newton(x), objective.run.upper > objective.run.lower
-    spare = (len(model.residuals) - fitted.sum()).astype(x.dtype)
-    unscaled = variances(model.hessian, fitted)
-    errors = jnp.sqrt(jnp.where(jnp.isinf(unscaled), jnp.inf, unscaled * sum_of_squares / spare))
-    return jnp.where(fitted & (spare <= 0), jnp.inf, errors)
+    model = objective.gauss_newton(x)
+    errors = standard_errors(model.hessian, model.residuals, objective.run.upper > objective.run.lower)
+    return jnp.where(jnp.isfinite(sum_of_squares), errors, jnp.nan)

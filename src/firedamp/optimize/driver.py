@@ -107,12 +107,11 @@ def next_plan(strategy: Strategy, plan: Plan, run: Run, tally: Tally) -> Plan:
 
 def conclude(strategy: Strategy, plan: Plan, run: Run, tally: Tally) -> tuple[Best, Array]:
     """The answer, and the status that says why the run ended."""
-    best, converged = strategy.answer(plan, tally)
+    best, status = strategy.answer(plan, tally)
     width = run.upper - run.lower
-    status = jnp.int32(Status.BUDGET_SPENT if run.target is None else Status.TARGET_MISSED)
     # Each reason overrides those before it.
     for holds, reason in (
-        (converged, Status.CONVERGED),
+        (run.target is not None, Status.TARGET_MISSED),
         (_reached(best, run), Status.TARGET_REACHED),
         (~is_feasible(best), Status.INFEASIBLE),
         (~jnp.isfinite(best.cost), Status.NO_FINITE_VALUE),

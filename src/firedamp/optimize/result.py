@@ -20,6 +20,7 @@ class Status(enum.IntEnum):
     BAD_BOUNDS = 5
     CONVERGED = 6
     EXHAUSTED = 7
+    ONLY_NOISE_LEFT = 8
 
 
 _MESSAGES = {
@@ -31,6 +32,7 @@ _MESSAGES = {
     Status.BAD_BOUNDS: "The bounds were not finite, or a lower bound was above its upper bound.",
     Status.CONVERGED: "Converged: independent restarts kept reaching the same value.",
     Status.EXHAUSTED: "Converged: every point of the space was tried.",
+    Status.ONLY_NOISE_LEFT: "Converged: the fit is exact, or has only significant parameters and leaves only noise.",
 }
 
 
@@ -70,7 +72,7 @@ class Result:
 
     @property
     def converged(self) -> Any:
-        """Whether the run ended because independent restarts agreed on the answer, or no point was left to try."""
+        """Whether the run ended because its answer was settled, as by independent restarts that agreed on it."""
         return self.status >= Status.CONVERGED.value
 
     @property

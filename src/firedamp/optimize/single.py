@@ -124,8 +124,8 @@ def least_squares(
 ) -> Result:
     """Fit parameters within a box, so that the squares of ``residuals(x, *args)`` have the least sum.
 
-    It needs no guess: Levenberg-Marquardt descends from the best of some random points, again and again until the
-    restarts agree. It runs in float64, unless ``bounds`` is a float32 array or the call is inside a JAX
+    It needs no guess: Levenberg-Marquardt descends from the best of some random points, until the restarts agree or a
+    fit clearly leaves only noise. It runs in float64, unless ``bounds`` is a float32 array or the call is inside a JAX
     transformation in 32-bit mode.
 
     Parameters

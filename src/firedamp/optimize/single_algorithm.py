@@ -7,6 +7,7 @@ from jax import Array
 
 from firedamp.optimize import draws
 from firedamp.optimize.algorithm import Algorithm, Context, Generation
+from firedamp.optimize.result import Status
 from firedamp.optimize.strategy import Best, Derivatives, Move, Plan, Run, Scored, Tally, Traits
 
 
@@ -78,4 +79,4 @@ class SingleAlgorithm(NamedTuple):
         return tally.generation
 
     def answer(self, plan: Plan, tally: Tally) -> tuple[Best, Array]:
-        return tally.best, jnp.bool_(False)
+        return tally.best, jnp.int32(Status.BUDGET_SPENT)

@@ -140,7 +140,7 @@ class Strategy(Protocol):
         """The place in ``history`` that the run has reached."""
 
     def answer(self, plan: Plan, tally: Tally) -> tuple[Best, Array]:
-        """The result, and whether it has converged."""
+        """The result, and a ``Status`` that says how it has converged, or else ``BUDGET_SPENT``."""
 
 
 def select(condition: Array, if_true: Any, if_false: Any) -> Any:

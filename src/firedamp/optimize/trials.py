@@ -133,13 +133,12 @@ class Evaluator:
         return self.cache and len(self.seen) >= self.space.size
 
     def has_left_the_stored_path(self, codes: list[Code]) -> bool:
-        """Whether stored outcomes remain, but these points are neither among them nor repeats."""
+        """Whether these points need a new call, although stored outcomes remain beyond them."""
         if not self.unvisited:
             return False
         keys = {(code, 0 if self.cache else self.seen.get(code, 0)) for code in codes}
-        return any(key not in self.known and key not in self._failed_before for key in keys) and not any(
-            key in self.unvisited for key in keys
-        )
+        is_new = any(key not in self.known and key not in self._failed_before for key in keys)
+        return is_new and sum(key in self.unvisited for key in keys) < len(self.unvisited)
 
     def evaluate(self, codes: list[Code]) -> tuple[list[Outcome], list[bool], dict[Key, Outcome]]:
         """Each point's outcome, whether it was a cached repeat, and the outcomes that are new."""

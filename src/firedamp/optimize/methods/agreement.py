@@ -11,10 +11,8 @@ from firedamp.optimize.moves.common import Report
 from firedamp.optimize.strategy import Best, Run, Traits, select
 
 BY_DESCENT, BY_PURSUIT = 0, 1
-# Restarts of each kind that must agree. Every two that end elsewhere ask for one more.
-_NEEDED_DESCENTS, _NEEDED_FITS, _NEEDED_IF_SHALLOW, _NEEDED_PURSUITS = 5, 7, 16, 3
-# Fits that must agree, where they leave only noise.
-_NEEDED_AT_NOISE = 2
+# Restarts that must agree, where a descent's report does not say.
+_NEEDED_IF_SHALLOW, _NEEDED_PURSUITS = 16, 3
 # Another minimum is a rival if it lies in this lowest share of the drop from the starts to the best.
 _RIVAL_SHARE = 0.3
 
@@ -22,7 +20,7 @@ _RIVAL_SHARE = 0.3
 class Agreement(NamedTuple):
     """``hits`` and ``misses`` count restarts by descent and by pursuit.
 
-    ``last_hit`` is where the latest hit ended, and ``revisited`` whether two have ended at one place. ``poorest_start``
+    ``last_hit`` is where the latest hit ended, ``report`` how, and ``revisited`` whether two have ended at one place. ``poorest_start``
     is the highest cost that a restart began from.
     """
 
@@ -31,13 +29,13 @@ class Agreement(NamedTuple):
     misses: Array
     last_hit: Array
     revisited: Array
-    at_noise: Array
+    report: Report
     poorest_start: Array
 
     @classmethod
     def before(cls, nothing: Best) -> "Agreement":
         zeros, no = jnp.zeros(2, jnp.int32), jnp.bool_(False)
-        return cls(nothing, zeros, zeros, nothing.x, no, no, -nothing.cost)
+        return cls(nothing, zeros, zeros, nothing.x, no, Report.blank(), -nothing.cost)
 
     def started_from(self, cost: Array) -> "Agreement":
         return self._replace(poorest_start=jnp.maximum(self.poorest_start, jnp.where(cost < jnp.inf, cost, -jnp.inf)))
@@ -83,17 +81,20 @@ class Agreement(NamedTuple):
             misses=self.misses + jnp.where(rival, jnp.where(overturns, self.hits, this & ~hit), 0),
             last_hit=jnp.where(hit, end.x, self.last_hit),
             revisited=(self.revisited & ~overturns) | revisits | (hit & report.isolated),
-            at_noise=jnp.where(hit, report.at_noise & report.isolated, self.at_noise),
+            report=select(overturns | (hit & (kind == BY_DESCENT)), report, self.report),
         )
 
     def is_settled(self, nfev: Array, run: Run, traits: Traits) -> Array:
-        descents = jnp.int32(_NEEDED_FITS if traits.residuals else _NEEDED_DESCENTS)
-        if traits.derivatives != "differences" and not traits.constrained:
+        """Each restart that ended in a rival minimum asks for more agreement, unless a fit speaks for itself."""
+        descents = self.report.restarts_needed
+        if traits.derivatives == "gradient" and not traits.constrained:
             # A minimum that is hardly below the starts is often a wide trap, such as a fit with no signal in it.
             shallow = self.poorest_start - self.best.cost < 3 * jnp.abs(self.best.cost)
             descents = jnp.where(shallow, _NEEDED_IF_SHALLOW, descents)
-        enough = self.hits >= jnp.stack([descents, jnp.int32(_NEEDED_PURSUITS)]) + self.misses // 2
-        quick = self.at_noise & (self.hits.sum() >= _NEEDED_AT_NOISE)
+        rivals = self.misses[BY_DESCENT]
+        descents += jnp.where(descents > 2, jnp.minimum(2 * rivals, 12) + rivals // 2, 0)
+        by_descents = self.hits[BY_DESCENT] >= descents
+        by_pursuits = self.hits[BY_PURSUIT] >= _NEEDED_PURSUITS + self.misses[BY_PURSUIT] // 2
         # Equal values at different places may be a plateau with a hole in it, which only more searching can find.
-        on_plateau = enough[BY_PURSUIT] & (nfev >= run.max_evals // 2)
-        return is_feasible(self.best) & (quick | (enough.any() & self.revisited) | on_plateau)
+        confirmed = self.revisited | (descents == 1) | (by_pursuits & (nfev >= run.max_evals // 2))
+        return is_feasible(self.best) & (by_descents | by_pursuits) & confirmed

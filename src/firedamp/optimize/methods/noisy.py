@@ -15,6 +15,7 @@ from firedamp.optimize.moves import common
 from firedamp.optimize.moves.pursuit import NoisyPursuit
 from firedamp.optimize.moves.remeasure import Remeasure
 from firedamp.optimize.moves.wander import Wander
+from firedamp.optimize.result import Status
 from firedamp.optimize.strategy import Best, Move, Plan, Run, Tally, Traits, select
 
 _WANDER, _PURSUE, _REMEASURE = range(3)
@@ -51,4 +52,4 @@ class NoisySchedule:
         return common.populations_spent(tally, self.traits)
 
     def answer(self, plan: Plan, tally: Tally) -> tuple[Best, Array]:
-        return select(jnp.isfinite(plan.report.cost), plan.report, tally.best), jnp.bool_(False)
+        return select(jnp.isfinite(plan.report.cost), plan.report, tally.best), jnp.int32(Status.BUDGET_SPENT)

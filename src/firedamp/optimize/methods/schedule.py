@@ -15,6 +15,7 @@ from firedamp.optimize.methods.aft_plus import AFTPlus
 from firedamp.optimize.methods.agreement import BY_DESCENT, BY_PURSUIT, Agreement
 from firedamp.optimize.moves import common
 from firedamp.optimize.moves.common import RESTART_STEP, Report
+from firedamp.optimize.result import Status
 from firedamp.optimize.strategy import NO_MOVE, Best, Move, Plan, Run, Tally, Traits, select
 
 # The first step of a pursuit that only refines a point, as a share of the box's width.
@@ -23,7 +24,7 @@ _REFINING_STEP = 0.002
 _OPENING_SHARE, _GUIDED_SHARE = 0.22, 0.75
 _MOST_GUIDED = 300
 # Descents stop opening the run after this many rival minima, or this many equal values on a plateau.
-_OPENING_MISSES, _OPENING_HITS = 3, 40
+_OPENING_MISSES, _OPENING_HITS = 3, 60
 # The share of evaluations for descents, while one of them has found the best point and while a pursuit has.
 _LEADING_SHARE, _TRAILING_SHARE = 0.6, 0.15
 
@@ -201,7 +202,10 @@ class Schedule:
         return common.populations_spent(tally, self.traits)
 
     def answer(self, plan: Plan, tally: Tally) -> tuple[Best, Array]:
-        return tally.best, plan.move == NO_MOVE
+        reason = jnp.where(
+            plan.memory.agreement.hits.sum() == 1, jnp.int32(Status.ONLY_NOISE_LEFT), Status.CONVERGED.value
+        )
+        return tally.best, jnp.where(plan.move == NO_MOVE, reason, Status.BUDGET_SPENT.value)
 
 
 def _neighbour(run: Run, context: Context) -> Array:

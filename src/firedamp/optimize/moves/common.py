@@ -48,16 +48,16 @@ class Report(NamedTuple):
     ----------
     stationary : where the slope vanishes, not at a kink or a step.
     isolated : where the data determine every parameter of a fit.
-    at_noise : where what the fit leaves looks like noise.
+    restarts_needed : how many descents must end there before it is taken for the global minimum.
     """
 
     stationary: Array
     isolated: Array
-    at_noise: Array
+    restarts_needed: Array
 
     @classmethod
     def blank(cls) -> "Report":
-        return cls(jnp.bool_(False), jnp.bool_(False), jnp.bool_(False))
+        return cls(jnp.bool_(False), jnp.bool_(False), jnp.int32(5))
 
 
 class BaseMove:

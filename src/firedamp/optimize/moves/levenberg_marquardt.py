@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from firedamp.optimize.algorithm import Context
-from firedamp.optimize.moves import common, linear_algebra
+from firedamp.optimize.moves import common, fit_statistics, linear_algebra
 from firedamp.optimize.moves.common import BaseMove, Report, Start
 from firedamp.optimize.strategy import Derivatives, Plan, Run, Scored
 
@@ -15,8 +15,6 @@ _FIRST_DAMPING = 0.03
 _LEAST_GAIN = 1e-11
 # It is given up once it trails the incumbent by this many times its recent gain.
 _PATIENCE = 100.0
-# A parameter whose variance the others inflate by more than this is not determined by the data.
-_MOST_INFLATION = 1e12
 
 
 class GaussNewton(NamedTuple):
@@ -94,7 +92,7 @@ class LevenbergMarquardt(BaseMove):
                 recent_gain=jnp.where(first, cost, jnp.maximum(gain, 0.3 * state.recent_gain)),
                 damping=jnp.where(first, state.damping, jnp.maximum(state.damping * easing, 1e-30)),
                 damping_growth=jnp.full_like(cost, 2),
-                weights=jnp.maximum(state.weights / 2, _diagonal(model.hessian)),
+                weights=jnp.maximum(state.weights / 2, linear_algebra.diagonal(model.hessian)),
                 presses=common.count_presses(state.presses, state.trial, box),
             )
 
@@ -128,37 +126,8 @@ class LevenbergMarquardt(BaseMove):
         return state._replace(trial=trial, predicted_gain=predicted, finished=stuck | confirms | hopeless)
 
     def report(self, state: State, plan: Plan) -> Report:
-        determined = jnp.isfinite(variances(state.model.hessian, state.start.step > 0)).all()
-        at_noise = _looks_like_noise(state.model.residuals, state.first_residuals - state.model.residuals)
-        return plan.report._replace(stationary=determined, isolated=determined, at_noise=at_noise)
-
-
-def _diagonal(matrix: Array) -> Array:
-    return jnp.sum(jnp.where(jnp.eye(len(matrix), dtype=bool), matrix, 0), axis=1)
-
-
-def variances(hessian: Array, fitted: Array) -> Array:
-    """The diagonal of the inverse of J^T J: infinite for a parameter that the data leave open, 0 for a fixed one."""
-    eps, identity = jnp.finfo(hessian.dtype).eps, jnp.eye(len(hessian), dtype=hessian.dtype)
-    diagonal = _diagonal(hessian)
-    scale = jnp.where(fitted & (diagonal > 0), lax.rsqrt(diagonal), 0)
-    correlation = jnp.where(identity > 0, 1 + 8 * eps, hessian * jnp.outer(scale, scale))
-    inflation = _diagonal(linear_algebra.solve(correlation, identity))
-    determined = (diagonal > 0) & (inflation > 0) & (inflation < min(_MOST_INFLATION, 0.01 / eps))
-    return jnp.where(fitted, jnp.where(determined, inflation * scale**2, jnp.inf), 0)
-
-
-def _looks_like_noise(residuals: Array, change: Array) -> Array:
-    """Whether neighbouring residuals are unrelated, although the fitted curve's ``change`` is smooth along them.
-
-    The wrong minimum of a curve fit leaves runs of one sign. In rows that are not in order it would not, but then
-    the change is rough as well, and nothing is concluded.
-    """
-
-    def autocorrelation(series: Array, lag: int) -> Array:
-        return jnp.sum(series[lag:] * series[:-lag]) / jnp.sum(series**2)
-
-    chance = min(2.5 / len(residuals) ** 0.5, 0.4)
-    unrelated = (autocorrelation(residuals, 1) < chance) & (jnp.abs(autocorrelation(residuals, 2)) < chance)
-    exact = jnp.sum(residuals**2) <= (1e4 * jnp.finfo(residuals.dtype).eps) ** 2 * jnp.sum(change**2)
-    return exact | (unrelated & (autocorrelation(change - change.mean(), 1) > 0.4))
+        residuals = state.model.residuals
+        errors = fit_statistics.standard_errors(state.model.hessian, residuals, state.start.step > 0)
+        isolated = jnp.isfinite(errors).all()
+        needed = fit_statistics.restarts_needed(state.x, errors, state.model.hessian, residuals, state.first_residuals)
+        return Report(stationary=isolated, isolated=isolated, restarts_needed=needed)

@@ -15,6 +15,11 @@ def times(matrix: Array, vector: Array) -> Array:
     return jnp.sum(matrix * vector[None], axis=1)
 
 
+def diagonal(matrix: Array) -> Array:
+    """``jnp.diagonal`` gathers, which is slower on a small matrix."""
+    return jnp.sum(jnp.where(jnp.eye(len(matrix), dtype=bool), matrix, 0), axis=1)
+
+
 def gram(left: Array, right: Array) -> Array:
     """``left @ right.T``."""
     if len(left) * len(right) <= _LARGEST_PLAIN_PRODUCT:

@@ -114,8 +114,10 @@ class Pursuit(BaseMove):
         idle = jnp.where(advances, 0, state.idle + 1)
 
         eps = float(jnp.finfo(cost.dtype).eps)
-        flat = (cost.max() - least <= max(4 * eps, 1e-13) * jnp.abs(least)) & (idle > 1)
-        hopeless = (size < 0.01) & (least - context.best_cost > _HOPELESS * jnp.abs(median - least))
+        # For the same reason, the costs of a generation at a wall can be alike long before it has closed in.
+        flat = (cost.max() - least <= max(4 * eps, 1e-13) * jnp.abs(least)) & (idle > jnp.where(at_wall, 5, 1))
+        spread = jnp.abs(jnp.where(at_wall, cost.max(), median) - least)
+        hopeless = (size < 0.01) & (spread > 0) & (least - context.best_cost > _HOPELESS * spread)
         collapsed = (size > 0) & jnp.all(std <= max(eps, 1e-12) * common.magnitude(state.gaussian.mean, run))
         stale = idle > 10 + _PATIENCE * self.traits.dimension / len(cost)
         return state._replace(
