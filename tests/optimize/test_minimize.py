@@ -1,6 +1,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 
 from firedamp.optimize import METHODS, Status, minimize, minimize_batch, search
@@ -72,6 +73,22 @@ def test_a_function_written_for_float32_gets_it():
         return jax.lax.scan(lambda total, one: (total + one**2, None), np.float32(0), x - 1)[0]
 
     assert minimize(fun, BOX, method="pso").x.dtype == np.float32
+
+
+def test_random_numbers_inside_a_function_are_those_that_its_caller_sees():
+    def centre():
+        return jax.random.normal(jax.random.key(0), (2,))
+
+    np.testing.assert_allclose(minimize(lambda x: sphere(x, centre()), BOX, method="pso").x, centre(), atol=1e-4)
+
+
+def test_arguments_may_be_pandas_columns_and_random_keys():
+    def fun(x, key, centre):
+        return sphere(x, centre + jax.random.uniform(key, (2,)))
+
+    keys, shared = jax.random.split(jax.random.key(0), 3), (pd.Series([1.0, 2.0]),)
+    result = minimize_batch(fun, BOX, seeds=0, args=(keys,), shared_args=shared, method="pso")
+    np.testing.assert_allclose(result.x[2], np.add([1, 2], jax.random.uniform(keys[2], (2,))), atol=1e-4)
 
 
 def test_the_callers_settings_reach_every_thread():

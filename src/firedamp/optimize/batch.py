@@ -85,8 +85,7 @@ def _run_batch(
     n_jobs: int | None,
     **options: Any,
 ) -> Result:
-    seeds, shared = settings.as_seeds(seeds), tuple(shared)
-    args = jax.tree.map(lambda leaf: settings.as_array(leaf, None), tuple(args))
+    seeds, args, shared = settings.as_seeds(seeds), settings.as_arguments(args), settings.as_arguments(shared)
     first_args = (*jax.tree.map(_first_row, args), *shared)
     problem, x64 = prepare(fun, bounds, first_args, traced=xla.is_traced(seeds), by_row=True, **options)
     problem, rows, runs = _split_rows(problem, seeds, args)

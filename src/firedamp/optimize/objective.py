@@ -119,7 +119,7 @@ class Objective:
 
     def score(self, x: Array, inside: Array, derivatives: Derivatives) -> Scored:
         evaluate = partial(self._evaluate, derivatives)
-        if self.function.callbacks:
+        if any("callback" in name for name in self.function.primitives):
             # Python sees each call, so points that do not count are skipped rather than masked.
             blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(evaluate, x[0]))
             found = lax.map(lambda row: lax.cond(row[1], evaluate, lambda _: blank, row[0]), (x, inside))

@@ -9,6 +9,9 @@ import numpy as np
 from firedamp.optimize import methods, objective, settings, xla
 from firedamp.optimize.compiled import Flags, Problem
 
+# Setting the x64 flag would change what these do: random draws differ under it, and the thread that runs callbacks
+# does not see it. A function that has them, or reads a value that is being traced, keeps the caller's mode.
+_TIED_TO_THE_CALLERS_MODE = {"random_bits", "pure_callback", "io_callback"}
 # A fit stops early, so a large budget costs only the hard ones.
 _FIT_BUDGET, _FIT_POPULATION, _FIT_TOL = 40_000, 20, 1e-7
 
@@ -85,8 +88,7 @@ def prepare(
         with jax.enable_x64(x64):
             point = jax.ShapeDtypeStruct(box.shape[-2:-1], dtype)
             function = objective.trace(fun, constraints, equalities, sign, gives_residuals, point, args)
-        # Neither a transformation's own values nor the thread that runs callbacks would see this x64 flag.
-        if x64 != xla.x64_is_on() and (xla.is_traced(function) or function.callbacks - {"debug_callback"}):
+        if x64 != xla.x64_is_on() and (xla.is_traced(function) or function.primitives & _TIED_TO_THE_CALLERS_MODE):
             return in_precision(np.float32)
         flags = Flags(sign, gives_residuals, bool(noisy), bool(keep_history))
         return Problem(function, methods.as_pytree(method), run, budget, flags), x64

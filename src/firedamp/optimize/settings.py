@@ -112,6 +112,15 @@ def check_functions(fun: Any, constraints: Any, equalities: Any) -> None:
             raise ValueError(f"{name} must be one function that returns an array, feasible where all are {feasible}.")
 
 
+def as_arguments(args: Any) -> tuple[Any, ...]:
+    """With pandas columns and the like as NumPy arrays, which JAX can take."""
+
+    def converted(leaf: Any) -> Any:
+        return np.asarray(leaf) if hasattr(leaf, "__array__") and not isinstance(leaf, jax.Array) else leaf
+
+    return jax.tree.map(converted, tuple(args))
+
+
 def as_array(value: Any, dtype: Any) -> Any:
     """A NumPy array, unless it is being traced."""
     traced = not isinstance(value, np.ndarray) and any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(value))

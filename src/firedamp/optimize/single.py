@@ -15,7 +15,7 @@ _solve_within = jax.jit(compiled.solve)
 
 
 def _run(fun: Callable[..., Any], bounds: Any, seed: Any, args: tuple[Any, ...], **options: Any) -> Result:
-    seed, args = settings.one_seed(seed), tuple(args)
+    seed, args = settings.one_seed(seed), settings.as_arguments(args)
     problem, x64 = prepare(fun, bounds, args, traced=xla.is_traced(seed), **options)
     problem = problem._replace(run=problem.run._replace(seed=seed))
     with jax.enable_x64(x64):

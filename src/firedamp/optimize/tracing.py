@@ -45,9 +45,9 @@ class TracedFunction:
         return jax.tree.unflatten(self.program.outputs, outputs)
 
     @property
-    def callbacks(self) -> set[str]:
-        """The kinds of its operations that call Python."""
-        return {step.primitive.name for step in operations(self.program.jaxpr) if "callback" in step.primitive.name}
+    def primitives(self) -> set[str]:
+        """The names of the kinds of operation in it."""
+        return {step.primitive.name for step in operations(self.program.jaxpr)}
 
 
 def trace(function: Callable[..., Any], *args: Any) -> TracedFunction:

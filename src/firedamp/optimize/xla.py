@@ -68,7 +68,7 @@ def _is_self_contained(operation: core.JaxprEqn) -> bool:
 
 def calls_lapack(function: TracedFunction) -> bool:
     """Batched LAPACK waits for XLA's thread pool from inside it, so calls from several threads can deadlock."""
-    return any(step.primitive.name in _LAPACK for step in operations(function.program.jaxpr))
+    return bool(function.primitives & _LAPACK)
 
 
 def _with_merging(merging: bool, function: Callable[..., Any], *args: Any) -> Any:

@@ -20,8 +20,8 @@ _RIVAL_SHARE = 0.3
 class Agreement(NamedTuple):
     """``hits`` and ``misses`` count restarts by descent and by pursuit.
 
-    ``last_hit`` is where the latest hit ended, ``report`` how, and ``revisited`` whether two have ended at one place. ``poorest_start``
-    is the highest cost that a restart began from.
+    ``last_hit`` is where the latest hit ended and ``report`` how, and ``revisited`` is whether two have ended at one
+    place. ``poorest_start`` is the highest cost that a restart began from.
     """
 
     best: Best

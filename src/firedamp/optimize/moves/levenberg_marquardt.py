@@ -11,8 +11,8 @@ from firedamp.optimize.moves.common import BaseMove, Report, Start
 from firedamp.optimize.strategy import Derivatives, Plan, Run, Scored
 
 _FIRST_DAMPING = 0.03
-# A descent ends when it can gain less than this share of the sum, which is within 1e-4 standard errors or so.
-_LEAST_GAIN = 1e-11
+# A descent ends when it can gain less than this share of the sum, which is within 1e-5 standard errors or so.
+_LEAST_GAIN = 1e-12
 # It is given up once it trails the incumbent by this many times its recent gain.
 _PATIENCE = 100.0
 
