@@ -45,7 +45,7 @@ def test_x0_is_a_real_start(solve):
     def curve(p):
         return p[0] * np.e ** (-p[1] * t) + p[2] * np.e ** (-p[3] * t)
 
-    result = solve(lambda p: sphere(curve(p), curve(truth)), [(0, 100)] * 4, x0=truth * 1.1, iterations=14)
+    result = solve(lambda p: sphere(curve(p), curve(truth)), [(0, 100)] * 4, x0=truth * 1.1, max_evals=200)
     np.testing.assert_allclose(result.x, truth, rtol=1e-4)
 
 

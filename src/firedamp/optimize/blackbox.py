@@ -118,7 +118,8 @@ def search(
         population=budget.population,
         derivatives="differences",
         noisy=bool(noisy),
-        guided=isinstance(chosen, AFTPlus) and chosen.guides(budget.max_evals, len(space.box)),
+        guided=isinstance(chosen, AFTPlus)
+        and chosen.guides(budget.max_evals, len(space.box), x0 is not None and not space.discrete),
         discrete=space.discrete,
         options=space.options,
     )

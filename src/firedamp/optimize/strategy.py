@@ -23,7 +23,11 @@ NO_MOVE = -1
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class Traits:
-    """What a strategy is built for. ``options`` counts each coordinate's choices, and is empty if none has any."""
+    """What a strategy is built for.
+
+    ``residuals`` is 0 unless the function is a sum of squares. ``discrete`` counts the whole numbers and choices,
+    and ``options`` each coordinate's options; it is empty if none is a choice.
+    """
 
     dimension: int
     population: int

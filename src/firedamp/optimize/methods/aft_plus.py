@@ -48,7 +48,8 @@ class AFTPlus:
     Parameters
     ----------
     descend, trick : whether to use that move.
-    guide : whether ``search`` opens with a model. By default it does up to 400 evaluations and 16 parameters.
+    guide : whether ``search`` opens with a model. By default it does up to 400 evaluations and 16 parameters,
+        unless they are all real numbers and there is an ``x0`` to descend from.
     descent_share : the share of evaluations for restarts by descent, from 0 to 1; pursuits get the rest.
 
     Examples
@@ -68,10 +69,10 @@ class AFTPlus:
         if self.descent_share is not None and not 0 <= self.descent_share <= 1:
             raise ValueError(f"descent_share must be from 0 to 1, not {self.descent_share!r}.")
 
-    def guides(self, evaluations: int, dimension: int) -> bool:
+    def guides(self, evaluations: int, dimension: int, descends_from_x0: bool) -> bool:
         """Whether a ``search`` of this size opens with a model."""
-        usual = evaluations <= _LARGEST_GUIDED_BUDGET and dimension <= _WIDEST_GUIDED
-        return usual if self.guide is None else self.guide
+        small = evaluations <= _LARGEST_GUIDED_BUDGET and dimension <= _WIDEST_GUIDED
+        return small and not (descends_from_x0 and self.descend) if self.guide is None else self.guide
 
     def moves_for(self, traits: Traits) -> dict[str, Move]:
         moves: dict[str, Move] = {"wander": Wander(traits), "pursue": Pursuit(traits)}

@@ -10,7 +10,7 @@ from firedamp.optimize.moves import common, quasi_newton
 from firedamp.optimize.moves.common import BaseMove, Report
 from firedamp.optimize.moves.curvature import Dense
 from firedamp.optimize.moves.line_search import LineSearch
-from firedamp.optimize.strategy import Plan, Run, Scored, Traits
+from firedamp.optimize.strategy import Plan, Run, Scored, Traits, select
 
 # The spacing of probes, next to a coordinate's magnitude: about the square and cube roots of float64's precision.
 _FORWARD, _CENTRAL = 3e-8, 3e-6
@@ -82,8 +82,10 @@ class FiniteDifferences(BaseMove):
         merit, start = descent.line.merit, descent.start
         worth_refining = jnp.isfinite(merit) & (merit < start.incumbent + 1e3 * start.tolerance) & ~state.central
         worth_refining &= ~(jnp.abs(merit - start.incumbent) <= start.tolerance)
-        again = LineSearch.along(merit, descent.line.slope)._replace(best_length=1 + 0 * merit, ended=jnp.bool_(True))
-        line = LineSearch(*(jnp.where(stalled, *pair) for pair in zip(again, descent.line, strict=True)))
+        again = LineSearch.along(merit, descent.line.slope)._replace(
+            best_length=jnp.ones_like(merit), ended=jnp.bool_(True)
+        )
+        line = select(stalled, again, descent.line)
         return State(descent._replace(line=line), state.central | stalled, stalled & ~worth_refining)
 
 

@@ -32,7 +32,7 @@ def _matern(squared: Array) -> Array:
 
 def kernel(scales: Scales, left: Array, right: Array, choice: Array) -> Array:
     """Matern 5/2 over all coordinates, plus a sum of effects of single coordinates, which few trials can pin down."""
-    joint = additive = jnp.zeros((len(left), len(right)))
+    zeros = jnp.zeros((len(left), len(right)))
 
     def add(sums: tuple[Array, Array], coordinate: tuple[Array, ...]) -> tuple[tuple[Array, Array], None]:
         first, second, unordered, weight = coordinate
@@ -42,7 +42,7 @@ def kernel(scales: Scales, left: Array, right: Array, choice: Array) -> Array:
         return (sums[0] + squared, sums[1] + alone), None
 
     coordinates = left.T, right.T, choice, jnp.exp(2 * scales.inverse_lengths)
-    (joint, additive), _ = jax.lax.scan(add, (joint, additive), coordinates, unroll=16)
+    (joint, additive), _ = jax.lax.scan(add, (zeros, zeros), coordinates, unroll=16)
     return jnp.exp(scales.joint) * _matern(joint) + jnp.exp(scales.additive) * additive / len(choice) + 1
 
 

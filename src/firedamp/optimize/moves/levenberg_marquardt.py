@@ -65,7 +65,7 @@ class LevenbergMarquardt(BaseMove):
             first_residuals=residuals,
             trial=x,
             predicted_gain=one,
-            recent_gain=0 * one,
+            recent_gain=jnp.zeros_like(one),
             damping=_FIRST_DAMPING * one,
             damping_growth=2 * one,
             weights=zeros,

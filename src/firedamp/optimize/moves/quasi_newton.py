@@ -175,8 +175,10 @@ class QuasiNewton(BaseMove):
         needed = 1.5 * jnp.abs(multipliers)
         state = state._replace(multipliers=multipliers, penalties=jnp.maximum(needed, (needed + state.penalties) / 2))
         change = linear_algebra.times(slopes, direction)
-        modelled = here._replace(value=0 * here.value + change[0], constraints=here.constraints + change[1:])
-        slope = self._merit(modelled, state, run) - self._merit(here._replace(value=0 * here.value), state, run)
+        before, after = (
+            self._violations(values, here, run) for values in (here.constraints, here.constraints + change[1:])
+        )
+        slope = change[0] + jnp.sum(state.penalties * (after - before))
         return state._replace(direction=direction, line=LineSearch.along(self._merit(here, state, run), slope))
 
     def report(self, state: State, plan: Plan) -> Report:
