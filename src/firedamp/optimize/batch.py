@@ -53,7 +53,8 @@ def _in_turn(problem: Problem, rows: Rows, shared: tuple[Any, ...], count: Array
 
 
 def _together(problem: Problem, rows: Rows, shared: tuple[Any, ...], count: Any) -> Result:
-    return jax.vmap(_solve_row, (None, 0, None))(problem, rows, shared)
+    # A stage that could be one kernel alone may need a scatter once it is mapped.
+    return xla.with_merging(False, jax.vmap(_solve_row, (None, 0, None)), problem, rows, shared)
 
 
 def _split_rows(problem: Problem, seeds: Any, args: tuple[Any, ...]) -> tuple[Problem, Rows, int]:
@@ -69,10 +70,34 @@ def _split_rows(problem: Problem, seeds: Any, args: tuple[Any, ...]) -> tuple[Pr
     return problem._replace(run=problem.run._replace(**blanks)), Rows({**own, "seed": seeds}, args), shape[0]
 
 
+def _is_key(leaf: Any) -> bool:
+    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
 def _first_row(leaf: Any) -> Any:
     if np.ndim(leaf) == 0 or not len(leaf):
         raise ValueError(_ROWS_NEEDED)
     return leaf[0, ...]
+
+
+def _worker_count(problem: Problem, devices: list[Any], lockstep: bool, n_jobs: int | None) -> int:
+    if devices[0].platform != "cpu":
+        return len(devices)
+    # A wide descent calls LAPACK too, and in lockstep that is batched.
+    may_deadlock = xla.calls_lapack(problem.function) or (lockstep and isinstance(problem.method, AFTPlus))
+    return 1 if may_deadlock else max(len(devices), thread_count(n_jobs))
+
+
+def _runs_per_call(problem: Problem, rows: Rows, device: Any, lockstep: bool, workers: int) -> int:
+    if device.platform == "cpu":
+        history_bytes = 8 * problem.budget.iterations * problem.flags.keep_history
+        row_bytes = history_bytes + sum(leaf[0].nbytes for leaf in jax.tree.leaves(rows))
+        return min(_RUNS_IN_LOCKSTEP if lockstep else _RUNS_PER_CALL, max(1, _BYTES_PER_CALL // row_bytes))
+    dimension = rows.run.get("lower", problem.run.lower).shape[-1]
+    # A run holds its population, and for "aft+" matrices of up to about a hundred rows.
+    height = problem.budget.population + min(dimension, 100) * isinstance(problem.method, AFTPlus)
+    share = -(-len(rows.run["seed"]) // workers)
+    return min(max(1, _ACCELERATOR_CELLS // (height * dimension)), 1 << (share - 1).bit_length())
 
 
 def _run_batch(
@@ -92,19 +117,12 @@ def _run_batch(
     if xla.is_traced(problem, rows, shared):
         return _together(problem, rows, shared, runs)
 
+    # Rows are picked on the host, but NumPy has no type for JAX's random keys.
+    rows = jax.tree.map(lambda leaf: leaf if _is_key(leaf) else np.asarray(leaf), rows)
     devices = xla.devices()
-    on_cpu = devices[0].platform == "cpu"
-    lockstep = not on_cpu if lockstep is None else lockstep
-    workers = max(len(devices), thread_count(n_jobs) if on_cpu else 1)
-    if on_cpu and (xla.calls_lapack(problem.function) or (lockstep and isinstance(problem.method, AFTPlus))):
-        workers = 1  # a wide descent calls LAPACK too, and in lockstep it is batched
-    if on_cpu:
-        history_bytes = 8 * problem.budget.iterations * problem.flags.keep_history
-        row_bytes = history_bytes + sum(leaf[0].nbytes for leaf in jax.tree.leaves(rows))
-        size = min(_RUNS_IN_LOCKSTEP if lockstep else _RUNS_PER_CALL, max(1, _BYTES_PER_CALL // row_bytes))
-    else:
-        largest = max(1, _ACCELERATOR_CELLS // (problem.budget.population * np.shape(bounds)[-2]))
-        size = min(largest, 1 << (-(-runs // workers) - 1).bit_length())
+    lockstep = devices[0].platform != "cpu" if lockstep is None else lockstep
+    workers = _worker_count(problem, devices, lockstep, n_jobs)
+    size = _runs_per_call(problem, rows, devices[0], lockstep, workers)
     # Runs differ in length, so each worker gets several calls, unless a call costs the same however few it holds.
     share = min(size, -(-runs // (workers * (1 if lockstep else 4))))
 

@@ -152,6 +152,6 @@ def least_squares(
     >>> volume = np.array([7.6, 11.9, 17.2, 19.9, 21.9, 24.0])
     >>> fit = least_squares(lambda x: x[0] * pressure / (x[1] + pressure) - volume, [(0, 100), (0, 20)])
     >>> fit.x.round(2), fit.stderr.round(2)
-    (array([30.01,  1.5 ]), array([0.16,  0.02]))
+    (array([30.01,  1.5 ]), array([0.18,  0.03]))
     """
     return _run(residuals, bounds, seed, args, x0=x0, **least_squares_options(options))

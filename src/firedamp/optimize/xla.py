@@ -71,7 +71,8 @@ def calls_lapack(function: TracedFunction) -> bool:
     return bool(function.primitives & _LAPACK)
 
 
-def _with_merging(merging: bool, function: Callable[..., Any], *args: Any) -> Any:
+def with_merging(merging: bool, function: Callable[..., Any], *args: Any) -> Any:
+    """``function(*args)``, with ``one_kernel`` switched on or off."""
     token = _merging.set(merging)
     try:
         return function(*args)
@@ -83,7 +84,7 @@ def one_kernel(function: Callable[..., Any], *args: Any) -> Any:
     """``function(*args)``, as a single kernel if ``compiled`` is tracing it. If it cannot be one, its parts may."""
     if not _merging.get():
         return function(*args)
-    closed, shapes = jax.make_jaxpr(functools.partial(_with_merging, False, function), return_shape=True)(*args)
+    closed, shapes = jax.make_jaxpr(functools.partial(with_merging, False, function), return_shape=True)(*args)
     if not all(map(_is_self_contained, operations(closed.jaxpr))):
         return function(*args)
     inputs, constants = [*closed.consts, *jax.tree.leaves(args)], len(closed.consts)
@@ -121,7 +122,7 @@ def _compile(function: Callable[..., Any], device: Any, structure: Any, types: t
     )
 
     def attempt(options: dict[str, Any], merge: bool) -> Any:
-        return _with_merging(
+        return with_merging(
             merge, jax.jit(functools.partial(one_kernel, lambda *given: function(*given))).lower, *args
         ).compile(options)
 
