@@ -68,7 +68,8 @@ def _population_for(evaluations: int, dimension: int, noisy: bool) -> int:
     if noisy:
         return min(max(4, round(0.7 * evaluations**0.5)), 200)
     fewest = 4 + int(2 * math.log(dimension))
-    return min(max(fewest, 2 * round(0.45 * (evaluations / dimension) ** 0.5)), USUAL_POPULATION)
+    # Past ten dimensions a pursuit cannot close in at all within usual budgets, and a descent finishes for it.
+    return min(max(fewest, 2 * round(0.45 * (evaluations / min(dimension, 10)) ** 0.5)), USUAL_POPULATION)
 
 
 def make_run(
