@@ -44,7 +44,7 @@ class _Progress(NamedTuple):
 
 def solve(problem: Problem, args: tuple[Any, ...]) -> Result:
     run, flags = jax.tree.map(jnp.asarray, problem.run), problem.flags
-    objective = Objective(problem.function, args, flags.gives_residuals, run)
+    objective = Objective(problem.function, args, flags.gives_residuals, flags.sign, run)
     outputs, inequalities, equalities = objective.sizes
     traits = Traits(
         dimension=len(run.lower),

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from firedamp.optimize import driver, tracing
@@ -21,39 +22,42 @@ def trace(
     fun: Callable[..., Any],
     constraints: Callable[..., Any] | None,
     equalities: Callable[..., Any] | None,
-    sign: int,
     gives_residuals: bool,
     x: jax.ShapeDtypeStruct,
     args: tuple[Any, ...],
 ) -> TracedFunction:
-    """One function of ``(x, args)`` that gives the value to minimise or the residuals, and both kinds of constraint."""
+    """One function of ``(x, args)`` that gives the value or residuals and both kinds of constraint, as returned.
 
-    def outputs(x: Array, args: tuple[Any, ...]) -> tuple[Array, ...]:
-        main, *others = (
-            _flat(() if part is None else part(x, *args), x.dtype) for part in (fun, constraints, equalities)
-        )
-        if not gives_residuals and main.size != 1:
+    This runs at every call, so it adds no operation of its own.
+    """
+
+    def outputs(x: Array, args: tuple[Any, ...]) -> list[list[Any]]:
+        parts = [jax.tree.leaves(None if part is None else part(x, *args)) for part in (fun, constraints, equalities)]
+        size = sum(map(np.size, parts[0]))
+        if not gives_residuals and size != 1:
             raise ValueError(
-                f"The function must return one number for one point, not {main.size}. For residuals, use least_squares."
+                f"The function must return one number for one point, not {size}. For residuals, use least_squares."
             )
-        if not main.size:
+        if not size:
             raise ValueError("The function returned no residuals.")
-        return main if sign > 0 else -main, *others
+        return parts
 
     return tracing.trace(outputs, x, args)
 
 
-def _flat(returned: Any, dtype: Any) -> Array:
-    parts = [jnp.ravel(jnp.asarray(part)) for part in jax.tree.leaves(returned)]
+def _flat(parts: list[Any], dtype: Any) -> Array:
     if any(jnp.iscomplexobj(part) for part in parts):
         raise ValueError("The function returned complex numbers. Return their real and imaginary parts.")
-    return jnp.concatenate([part.astype(dtype) for part in parts]) if parts else jnp.zeros(0, dtype)
+    return jnp.concatenate([jnp.ravel(part).astype(dtype) for part in parts]) if parts else jnp.zeros(0, dtype)
 
 
 class Objective:
     """``function`` with its arguments, inside a compiled run."""
 
-    def __init__(self, function: TracedFunction, args: tuple[Any, ...], gives_residuals: bool, run: Run) -> None:
+    def __init__(
+        self, function: TracedFunction, args: tuple[Any, ...], gives_residuals: bool, sign: int, run: Run
+    ) -> None:
+        self.sign = sign
         self.function, self.args, self.gives_residuals, self.run = function, args, gives_residuals, run
         self.sizes = [len(output) for output in jax.eval_shape(self._outputs, run.lower)]
         self.mode = self._working_mode()
@@ -63,7 +67,8 @@ class Objective:
         return "none" if self.mode is None else "gauss-newton" if self.gives_residuals else "gradient"
 
     def _outputs(self, x: Array) -> tuple[Array, ...]:
-        return self.function(x, self.args)
+        main, *constraints = (_flat(part, x.dtype) for part in self.function(x, self.args))
+        return main if self.sign > 0 else -main, *constraints
 
     def _working_mode(self) -> Mode | None:
         """The cheaper way to differentiate, or else the other: a while loop has no reverse mode, for one."""

@@ -87,7 +87,7 @@ def prepare(
         x64 = dtype == np.float64 or xla.x64_is_on()
         with jax.enable_x64(x64):
             point = jax.ShapeDtypeStruct(box.shape[-2:-1], dtype)
-            function = objective.trace(fun, constraints, equalities, sign, gives_residuals, point, args)
+            function = objective.trace(fun, constraints, equalities, gives_residuals, point, args)
         if x64 != xla.x64_is_on() and (xla.is_traced(function) or function.primitives & _TIED_TO_THE_CALLERS_MODE):
             return in_precision(np.float32)
         flags = Flags(sign, gives_residuals, bool(noisy), bool(keep_history))

@@ -30,6 +30,10 @@ class Outcome(NamedTuple):
         return bool(self.error) and not self.error.startswith(_RETURNED)
 
 
+def _complaint(value: float) -> str:
+    return "" if math.isfinite(value) else f"{_RETURNED}{value}"
+
+
 class Objective:
     """The functions with their arguments, as one object that a cluster moves whole."""
 
@@ -72,11 +76,13 @@ class Objective:
         values = [
             float(answer.item() if hasattr(answer, "item") else answer) for answer in self._call(self.fun, points)
         ]
+        if self.constraints is None and self.equalities is None:
+            return [Outcome(value, _complaint(value)) for value in values]
         outcomes = []
         for value, *rows in zip(
             values, self._rows(self.constraints, points), self._rows(self.equalities, points), strict=True
         ):
-            error = "" if math.isfinite(value) else f"{_RETURNED}{value}"
+            error = _complaint(value)
             if any(map(math.isnan, rows[0] + rows[1])):
                 value, error = math.nan, f"{_RETURNED}nan for a constraint"
             outcomes.append(Outcome(value, error, *rows))
