@@ -9,6 +9,7 @@ import nox
 nox.options.sessions = ["check"]
 nox.options.default_venv_backend = "uv|virtualenv"
 os.environ["UV_COMPILE_BYTECODE"] = "1"  # as pip does; without it, imports are several times slower
+PYTEST = ["pytest", "-n", "2", "--dist", "loadgroup"]
 SCRIPTS = ["accuracy", "bbob", "constrained", "nist", "scaling", "search_race", "tuning"]
 
 
@@ -19,14 +20,14 @@ def check(session):
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
-    session.run("pytest", *session.posargs)
+    session.run(*PYTEST, *session.posargs)
 
 
 @nox.session(python=["3.11", "3.13"])
 def tests(session):
     """The two Pythons resolve to different JAX releases."""
     session.install(".[test]")
-    session.run("pytest", *session.posargs)
+    session.run(*PYTEST, *session.posargs)
 
 
 @nox.session

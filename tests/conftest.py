@@ -17,6 +17,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Two halves of about equal length. All that use numba share one, since its cache is not made for races."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("optimize" if item.path.parent.name == "optimize" else "others"))
+
+
 class Ran(NamedTuple):
     code: int
     out: str

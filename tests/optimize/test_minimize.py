@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -89,6 +92,27 @@ def test_arguments_may_be_pandas_columns_and_random_keys():
     keys, shared = jax.random.split(jax.random.key(0), 3), (pd.Series([1.0, 2.0]),)
     result = minimize_batch(fun, BOX, seeds=0, args=(keys,), shared_args=shared, method="pso")
     np.testing.assert_allclose(result.x[2], np.add([1, 2], jax.random.uniform(keys[2], (2,))), atol=1e-4)
+
+
+def test_a_batch_uses_several_devices():
+    script = """
+import jax, numpy as np
+jax.config.update("jax_num_cpu_devices", 2)
+from firedamp.optimize import minimize, minimize_batch
+def fun(x, centre, shift):
+    return ((x - centre - shift) ** 2).sum()
+runs = minimize_batch(fun, [(-5, 5)], seeds=0, args=(np.arange(4),), shared_args=(jax.numpy.ones(1),), method="pso")
+with jax.default_device(jax.devices()[1]):
+    one = minimize(fun, [(-5, 5)], args=(jax.numpy.ones(1), 4.0), method="pso")
+print(*np.r_[runs.x[:, 0], one.x].round(2))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
+        "1.0",
+        "2.0",
+        "3.0",
+        "4.0",
+        "5.0",
+    ]
 
 
 def test_the_callers_settings_reach_every_thread():

@@ -32,7 +32,7 @@ def test_typed_parameters_are_found_and_tabled():
 
 def test_integer_ends_are_as_likely_as_inner_values():
     assert search(lambda x: (3 * x["n"] - 2) ** 2, {"n": Int(-100, 100)}, iterations=30).x == {"n": 1}
-    counts = Counter(search(lambda x: 0, {"n": Int(0, 3)}, method="random", iterations=130).trials["n"])
+    counts = Counter(search(lambda x: 0, {"n": Int(0, 3)}, method="random", iterations=130, cache=False).trials["n"])
     assert max(counts.values()) < 1.15 * min(counts.values())
 
 

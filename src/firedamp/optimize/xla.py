@@ -116,15 +116,13 @@ def compiled(function: Callable[..., Any], device: Any, *args: Any) -> Callable[
 
 @functools.lru_cache(maxsize=256)
 def _compile(function: Callable[..., Any], device: Any, structure: Any, types: tuple[Any, ...], settings: Any) -> Any:
-    place = jax.sharding.SingleDeviceSharding(device)
-    args = structure.unflatten(
-        jax.ShapeDtypeStruct(one.shape, one.dtype, sharding=place, weak_type=one.weak_type) for one in types
-    )
+    args = structure.unflatten(jax.ShapeDtypeStruct(one.shape, one.dtype, weak_type=one.weak_type) for one in types)
 
     def attempt(options: dict[str, Any], merge: bool) -> Any:
-        return with_merging(
-            merge, jax.jit(functools.partial(one_kernel, lambda *given: function(*given))).lower, *args
-        ).compile(options)
+        # The new lambda keeps a second attempt from getting the first one's trace.
+        jitted = jax.jit(functools.partial(one_kernel, lambda *given: function(*given)))
+        with jax.default_device(device):
+            return with_merging(merge, jitted.lower, *args).compile(options)
 
     if device.platform == "cpu":
         try:
