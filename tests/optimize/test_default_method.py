@@ -91,6 +91,15 @@ def test_it_stays_global_and_claims_convergence_only_when_right():
     assert solved[result.converged].all()
 
 
+@pytest.mark.parametrize("solve", [minimize, search])
+def test_minima_in_a_narrow_box_far_from_zero_are_told_apart(solve):
+    def fun(x):
+        z = 10 * (x - 1e9) - 7.3
+        return (z**2 - 10 * (np.e ** (2j * np.pi * z)).real).sum()
+
+    np.testing.assert_allclose(solve(fun, [(1e9, 1e9 + 1)] * 2).x - 1e9, 0.73, atol=1e-4)
+
+
 def test_a_plateau_is_no_agreement():
     def hole(x):
         return jnp.minimum(sphere(x, 3.7), 0.2)

@@ -78,6 +78,19 @@ def test_a_function_written_for_float32_gets_it():
     assert minimize(fun, BOX, method="pso").x.dtype == np.float32
 
 
+@pytest.mark.parametrize("wrap", [jax.jit, lambda f: lambda x: jax.lax.map(f, x[None])[0]], ids=["jit", "scan"])
+@pytest.mark.parametrize("used_before", [False, True])
+def test_a_float64_run_and_the_users_float32_calls_can_share_an_array(wrap, used_before):
+    t = np.linspace(0, 1, 5) / 3
+    fun = wrap(lambda x: jnp.sum((x[0] * t - 1.1 * t) ** 2))
+    in_float32 = jax.jit(fun)
+    if used_before:
+        in_float32(jnp.ones(1))
+    assert minimize(sphere, [(0, 1)] * 5, args=(t,), method="pso").x == pytest.approx(t, abs=1e-12)
+    assert minimize(fun, [(0, 4)], method="pso").x == pytest.approx(1.1, abs=1e-12)
+    assert in_float32(jnp.ones(1)) == pytest.approx(0.01 * t @ t, rel=1e-5)
+
+
 def test_random_numbers_inside_a_function_are_those_that_its_caller_sees():
     def centre():
         return jax.random.normal(jax.random.key(0), (2,))

@@ -114,10 +114,13 @@ def check_functions(fun: Any, constraints: Any, equalities: Any) -> None:
 
 
 def as_arguments(args: Any) -> tuple[Any, ...]:
-    """With pandas columns and the like as NumPy arrays, which JAX can take."""
+    """With pandas columns and the like as NumPy arrays, which JAX can take.
+
+    Each is a new view, since JAX may remember the array itself in the other precision.
+    """
 
     def converted(leaf: Any) -> Any:
-        return np.asarray(leaf) if hasattr(leaf, "__array__") and not isinstance(leaf, jax.Array) else leaf
+        return np.asarray(leaf).view() if hasattr(leaf, "__array__") and not isinstance(leaf, jax.Array) else leaf
 
     return jax.tree.map(converted, tuple(args))
 
@@ -125,7 +128,7 @@ def as_arguments(args: Any) -> tuple[Any, ...]:
 def as_array(value: Any, dtype: Any) -> Any:
     """A NumPy array, unless it is being traced."""
     traced = not isinstance(value, np.ndarray) and any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(value))
-    return jax.numpy.asarray(value, dtype) if traced else np.asarray(value, dtype)
+    return jax.numpy.asarray(value, dtype) if traced else np.asarray(value, dtype).view()
 
 
 def as_seeds(seeds: Any) -> Any:

@@ -6,6 +6,7 @@ compiled code is kept. So a changed function is never mistaken for its old self,
 operations does not compile again.
 """
 
+import functools
 import weakref
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
@@ -41,7 +42,7 @@ class TracedFunction:
     program: _Program = field(metadata={"static": True})
 
     def __call__(self, *args: Any) -> Any:
-        outputs = jax.core.eval_jaxpr(self.program.jaxpr, self.constants, *jax.tree.leaves(args))
+        outputs = jax.core.eval_jaxpr(self.program.jaxpr, [], *self.constants, *jax.tree.leaves(args))
         return jax.tree.unflatten(self.program.outputs, outputs)
 
     @property
@@ -51,6 +52,17 @@ class TracedFunction:
 
 
 def trace(function: Callable[..., Any], *args: Any) -> TracedFunction:
+    traced = _trace_once(function, *args)
+    try:
+        _check_types(traced.program)
+    except (TypeError, core.JaxprTypeError):
+        del traced
+        jax.clear_caches()  # they hold the wrappers of the other precision; see _release_wrappers
+        return _trace_once(function, *args)
+    return traced
+
+
+def _trace_once(function: Callable[..., Any], *args: Any) -> TracedFunction:
     try:
         # The new lambda keeps JAX from answering out of its own cache.
         closed, shapes = jax.make_jaxpr(lambda *given: function(*given), return_shape=True)(*args)
@@ -59,8 +71,31 @@ def trace(function: Callable[..., Any], *args: Any) -> TracedFunction:
             "JAX cannot trace this function. Write it with jax.numpy and no Python branches on x, "
             "or use firedamp.optimize.search, which takes any Python function."
         ) from error
-    program = _Program(_fingerprint(closed.jaxpr), jax.tree.structure(shapes), closed.jaxpr)
-    return TracedFunction(list(closed.consts), program)
+    _release_wrappers(closed)
+    old, names = closed.jaxpr, closed.jaxpr.debug_info.with_unknown_names()
+    jaxpr = core.Jaxpr([], [*old.constvars, *old.invars], old.outvars, old.eqns, old.effects, names)
+    return TracedFunction(list(closed.consts), _Program(_fingerprint(jaxpr), jax.tree.structure(shapes), jaxpr))
+
+
+def _release_wrappers(closed: core.ClosedJaxpr) -> None:
+    """Put views of the same values in place of JAX's wrappers of NumPy arrays, here and in inner functions.
+
+    While such a wrapper lives, JAX reuses it for its array even in the other precision, and then builds programs
+    whose types do not match. One that our float64 trace left in a cache would break the user's own float32 calls.
+    """
+    inner = (value for step in operations(closed.jaxpr) for value in step.params.values())
+    for program in (closed, *(value for value in inner if isinstance(value, core.ClosedJaxpr))):
+        for index, constant in enumerate(program.consts):
+            if not isinstance(constant, jax.Array) and isinstance(program.consts, list):
+                program.consts[index] = np.asarray(constant).view(np.ndarray)
+
+
+@functools.lru_cache(maxsize=256)
+def _check_types(program: _Program) -> None:
+    core.check_jaxpr(program.jaxpr)
+    for step in operations(program.jaxpr):
+        for inner in core.jaxprs_in_params(step.params):
+            core.check_jaxpr(inner)
 
 
 def operations(jaxpr: core.Jaxpr) -> Iterator[core.JaxprEqn]:

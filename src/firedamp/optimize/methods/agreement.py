@@ -59,7 +59,7 @@ class Agreement(NamedTuple):
 
         def near(other: Array, share: Array | float) -> Array:
             first, second = (end.x, other) if run.grid is None else (run.grid.snap(end.x), run.grid.snap(other))
-            return jnp.all(jnp.abs(first - second) <= share * common.magnitude(other, run))
+            return jnp.all(jnp.abs(first - second) <= share * common.extent(other, run))
 
         tolerance = self.tolerance(jnp.minimum(end.cost, self.best.cost), run, traits)
         same_place = near(self.best.x, jnp.maximum(10 * run.tol, 16 * jnp.finfo(end.x.dtype).eps))

@@ -80,6 +80,11 @@ def magnitude(x: Array, run: Run) -> Array:
     return jnp.abs(x) + 0.01 * jnp.minimum(run.upper - run.lower, 1)
 
 
+def extent(x: Array, run: Run) -> Array:
+    """The same for judging distances, which in a narrow box far from zero are small against its width instead."""
+    return jnp.minimum(magnitude(x, run), run.upper - run.lower)
+
+
 def is_continuous(run: Run) -> Array:
     movable = run.upper > run.lower
     return movable if run.grid is None else movable & run.grid.continuous

@@ -39,7 +39,7 @@ class FiniteDifferences(BaseMove):
     def ask(self, state: State, run: Run, context: Context) -> tuple[Array, State]:
         descent = state.descent
         x, dimension = descent.candidate.x, len(descent.scale)
-        spacing = jnp.where(state.central, _CENTRAL * common.magnitude(x, run), self._forward_spacing(descent, run))
+        spacing = jnp.where(state.central, _CENTRAL * _probe_scale(x, run), self._forward_spacing(descent, run))
         spacing = jnp.minimum(spacing, (run.upper - run.lower) / 4)
         spacing = jnp.where(x + spacing > run.upper, -spacing, spacing)
         # A probe outside the box is not evaluated, which leaves a one-sided difference at a wall.
@@ -53,7 +53,7 @@ class FiniteDifferences(BaseMove):
     def _forward_spacing(self, descent: quasi_newton.State, run: Run) -> Array:
         """Where the curvature is known to be high, a closer probe balances its error against that of rounding."""
         point = descent.candidate
-        usual = _FORWARD * common.magnitude(point.x, run)
+        usual = _FORWARD * _probe_scale(point.x, run)
         if self.traits.constrained or not isinstance(descent.curvature, Dense):
             return usual
         rounding = jnp.finfo(usual.dtype).eps * (jnp.abs(point.value) + jnp.sum(jnp.abs(point.slopes[0] * point.x)))
@@ -87,6 +87,11 @@ class FiniteDifferences(BaseMove):
         )
         line = select(stalled, again, descent.line)
         return State(descent._replace(line=line), state.central | stalled, stalled & ~worth_refining)
+
+
+def _probe_scale(x: Array, run: Run) -> Array:
+    """Between the size that rounding follows and the one over which the function changes, where those differ."""
+    return jnp.sqrt(common.magnitude(x, run) * common.extent(x, run))
 
 
 def _slopes(point: quasi_newton.Point, probes: Scored) -> Array:

@@ -118,7 +118,8 @@ class Pursuit(BaseMove):
         flat = (cost.max() - least <= max(4 * eps, 1e-13) * jnp.abs(least)) & (idle > jnp.where(at_wall, 5, 1))
         spread = jnp.abs(jnp.where(at_wall, cost.max(), median) - least)
         hopeless = (size < 0.01) & (spread > 0) & (least - context.best_cost > _HOPELESS * spread)
-        collapsed = (size > 0) & jnp.all(std <= max(eps, 1e-12) * common.magnitude(state.gaussian.mean, run))
+        mean = state.gaussian.mean
+        collapsed = (size > 0) & jnp.all(std <= jnp.maximum(eps * jnp.abs(mean), 1e-12 * common.extent(mean, run)))
         stale = idle > 10 + _PATIENCE * self.traits.dimension / len(cost)
         return state._replace(
             record=jnp.where(advances, median, state.record),

@@ -28,7 +28,7 @@ class Remeasure(BaseMove):
         # A JAX function can draw its noise only from x, so the repeats differ in digits that do not matter.
         x = state.mean.x
         jitter = draws.uniform(context.key, 0, (self.traits.population, len(x)), x.dtype) - 0.5
-        return context.clip(x[None] + 1e-5 * jitter * common.magnitude(x, run)[None]), state
+        return context.clip(x[None] + 1e-5 * jitter * common.extent(x, run)[None]), state
 
     def tell(self, state: State, scored: Scored, run: Run, context: Context) -> State:
         measured = jnp.isfinite(scored.cost)
