@@ -159,8 +159,8 @@ def tune(trial: Trial, recipe: Recipe, settings: Search, seed: int, n_jobs: int 
         result = search(
             generation_fitness if batched else fitness,
             SPACE,
-            # Fitness is rough at any scale, so finite differences would only train near copies of one network.
-            method=AFTPlus(descend=False) if settings.method == "aft+" else settings.method,
+            # Fitness is rough at any scale, so descents and tricks would only train near copies of one network.
+            method=AFTPlus(descend=False, trick=False) if settings.method == "aft+" else settings.method,
             tol=0,
             population=settings.population,
             iterations=iterations,
