@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
-from firedamp.optimize import search
+from firedamp.optimize import AFTPlus, search
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
@@ -62,7 +62,9 @@ def test_the_table_travels_once_and_a_killed_worker_changes_nothing(client, tmp_
         if progress.iteration == 3:
             os.kill(workers[0], signal.SIGKILL)
 
-    options = {"args": (Table(),), "iterations": 8}
+    options = {"args": (Table(),), "iterations": 8, "method": AFTPlus(descend=False, trick=False, guide=False)}
+    # This run comes first so that the next does not pause to compile: Dask drops copies that lie idle for seconds.
+    alone = search(fun, [(0, 1)] * 2, **options)
     result = search(fun, [(0, 1)] * 2, executor=client, progress=kill_one, **options)
-    assert result.trials.equals(search(fun, [(0, 1)] * 2, **options).trials)
+    assert result.trials.equals(alone.trials)
     assert 0 < max(arrivals.read_text().split().count(str(pid)) for pid in workers) <= 2
