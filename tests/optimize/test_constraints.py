@@ -68,6 +68,19 @@ def test_constraints_that_cannot_be_met_are_reported(solve):
     assert result.violation == pytest.approx(1, abs=1e-4)
 
 
+def test_restarts_do_not_agree_on_the_vertex_nearest_to_easy_feasibility():
+    """CEC 2006's g01 is concave, with a wide local minimum of -10.11."""
+
+    def limits(x):
+        pairs = [2 * x[i] + 2 * x[j] + x[9 + i] + x[9 + j] - 10 for i, j in ((0, 1), (0, 2), (1, 2))]
+        return [*pairs, x[9:12] - 8 * x[:3], x[9:12] - 2 * x[3:9:2] - x[4:9:2]]
+
+    bounds = [(0, 1)] * 9 + [(0, 100)] * 3 + [(0, 1)]
+    for seed in range(12):
+        result = minimize(lambda x: 5 * (x[:4] - x[:4] ** 2).sum() - x[4:].sum(), bounds, constraints=limits, seed=seed)
+        assert result.fun == pytest.approx(-15)
+
+
 def test_whole_numbers_and_choices_from_an_infeasible_start():
     """The cheapest pipes that carry 50."""
     result = search(

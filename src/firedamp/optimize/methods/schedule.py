@@ -182,6 +182,9 @@ class Schedule:
         varies = by_descent & (misses >= _OPENING_MISSES) & (self._descents_are_cheap or self.traits.discrete > 0)
         origin = draws.integers(context.key, 8, (), 4)
         hops, drops = varies & (origin >= 2), varies & (origin == 1)
+        if self.traits.constrained:
+            # Wandering favours the part of the box that is easily feasible, so its restarts alone agree too readily.
+            drops |= by_descent & ~varies & (memory.agreement.hits[BY_DESCENT] % 2 == 1)
         anywhere = context.spread(0.1 + 0.8 * draws.uniform(context.key, 9, (1, len(width)), width.dtype))[0]
         x, step = jnp.where(hops, _neighbour(run, context), anywhere), RESTART_STEP * width
         first = common.first_start(run)
