@@ -1,11 +1,39 @@
 """How every numba kernel is compiled, and an exp that vectorises."""
 
+import ast
+import functools
+import hashlib
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
+
+_ROOT = Path(__file__).parents[1]
+
+
+@functools.cache
+def _imported_files(source: Path) -> list[Path]:
+    """Return the files of this package that ``source`` imports at its top level."""
+    modules = []
+    for node in ast.parse(source.read_bytes()).body:
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            modules += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
+    stems = [_ROOT.joinpath(*module.split(".")) for module in modules if module.startswith(str(__package__))]
+    return [file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py") if file.is_file()]
+
+
+@functools.cache
+def _fingerprint(source: Path) -> str:
+    """Hash ``source`` and every file of this package that it imports, directly or not."""
+    files = [source]
+    for file in files:
+        files += sorted(set(_imported_files(file)) - set(files))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:10]
 
 
 def _compiler(*fastmath: str) -> Callable[[Callable[..., Any]], Any]:
@@ -18,8 +46,11 @@ def _compiler(*fastmath: str) -> Callable[[Callable[..., Any]], Any]:
 
     def compile_(function: Callable[..., Any]) -> Any:
         try:
+            # numba checks only a kernel's own file, though its code holds callees and constants from others.
+            # It names the cache after the function, so under a new name no stale file is even opened.
+            function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename))}"
             return numba.njit(cache=True, **options)(function)
-        except RuntimeError:  # neither the install nor the home folder can be written
+        except (OSError, RuntimeError):  # there are no source files, or no folder can be written
             return numba.njit(**options)(function)
 
     return compile_
