@@ -5,12 +5,14 @@ several threads at once.
 """
 
 import functools
+import os
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 import joblib
+from joblib.parallel import get_active_backend
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -21,10 +23,15 @@ _cores = functools.cache(joblib.cpu_count)
 
 
 def thread_count(n_jobs: int | None = None) -> int:
-    """``None`` is every core, or one inside a worker; negative counts back from every core."""
-    if n_jobs is None:
-        return 1 if getattr(_this_thread, "is_worker", False) else _cores()
-    return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+    """``None`` is every core, or a worker's share of them; negative counts back from every core."""
+    if n_jobs is not None:
+        return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+    if getattr(_this_thread, "is_worker", False):
+        return 1
+    backend, _ = get_active_backend()
+    if backend.nesting_level:  # inside a joblib worker; one that is a process is told its share
+        return int(os.environ.get("NUMBA_NUM_THREADS", 1))
+    return _cores()
 
 
 def thread_pool(n_jobs: int | None = None) -> ThreadPoolExecutor:
