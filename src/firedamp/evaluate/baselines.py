@@ -1,6 +1,7 @@
 """The papers' rivals and some plain ones, at their libraries' usual settings."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.cluster import KMeans
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.naive_bayes import GaussianNB
@@ -17,7 +18,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
-from xgboost import XGBClassifier
+from threadpoolctl import ThreadpoolController
 
 from firedamp._blas import single_threaded_blas
 from firedamp._threads import thread_map
@@ -28,6 +29,8 @@ from firedamp.svm import LSSVRCV, rbf
 MAJORITY = "majority class"
 _MAX_ROWS = 20_000
 _FEWER_ROWS = {"SVR": 4000, "BP network": 4000, "plain LS-SVM": 1000}
+
+OnFailure = Callable[[str, Exception], object]
 
 
 class _RadialBasis(TransformerMixin, BaseEstimator):
@@ -58,11 +61,24 @@ def _scaled(*steps: Any) -> Any:
     return make_pipeline(StandardScaler(), *steps)
 
 
-def _classifiers(rows: int, seed: int) -> dict[str, Any]:
+def _boosted_trees(seed: int, on_failure: OnFailure) -> dict[str, Any]:
+    """XGBoost, the paper's rival, where it is installed and loads. Otherwise scikit-learn's trees stand in."""
+    settings = {"learning_rate": 0.08, "max_depth": 4, "random_state": seed}
+    try:
+        from xgboost import XGBClassifier
+
+        return {"XGBoost": XGBClassifier(n_estimators=200, subsample=0.8, n_jobs=1, **settings)}
+    except ModuleNotFoundError:
+        pass
+    except Exception as error:  # as on macOS without libomp
+        on_failure("XGBoost", error)
+    trees = HistGradientBoostingClassifier(max_iter=200, min_samples_leaf=5, early_stopping=False, **settings)
+    return {"gradient boosting": trees}
+
+
+def _classifiers(rows: int, seed: int, on_failure: OnFailure) -> dict[str, Any]:
     return {
-        "XGBoost": XGBClassifier(
-            n_estimators=200, learning_rate=0.08, max_depth=4, subsample=0.8, n_jobs=1, random_state=seed
-        ),
+        **_boosted_trees(seed, on_failure),
         "random forest": RandomForestClassifier(200, random_state=seed),
         "KNN": _scaled(KNeighborsClassifier(min(7, rows), weights="distance")),
         "RBF network": _scaled(_RadialBasis(seed), LogisticRegression(max_iter=500)),
@@ -86,19 +102,38 @@ def _regressors(seed: int) -> dict[str, Any]:
     }
 
 
-def baseline_outputs(train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int) -> dict[str, np.ndarray]:
-    """Each rival's outputs for ``test``, with the columns of ``targets``: one-hot, or one of values."""
+def _warn(name: str, error: Exception) -> None:
+    warnings.warn(f"The baseline {name} is left out: {error}", RuntimeWarning, stacklevel=2)
+
+
+def baseline_outputs(
+    train: np.ndarray, targets: np.ndarray, test: np.ndarray, seed: int, on_failure: OnFailure = _warn
+) -> dict[str, np.ndarray]:
+    """Return each rival's outputs for ``test``, with the columns of ``targets``: one-hot, or one of values.
+
+    A rival that fails is left out, and ``on_failure`` gets its name and its error.
+    """
     classifies, strata = targets.shape[1] > 1, targets.argmax(axis=1)
     present, labels = np.unique(strata, return_inverse=True)
-    models = _classifiers(len(train), seed) if classifies else _regressors(seed)
+    models = _classifiers(len(train), seed, on_failure) if classifies else _regressors(seed)
+    openmp = ThreadpoolController().select(user_api="openmp")
 
-    def outputs(name: str) -> np.ndarray:
+    def outputs(name: str) -> np.ndarray | Exception:
         rows = capped_sample(strata, _FEWER_ROWS.get(name, _MAX_ROWS), seed)
-        model = models[name].fit(train[rows], labels[rows] if classifies else targets[rows, 0])
         out = np.zeros((len(test), targets.shape[1]))
-        out[:, present] = model.predict_proba(test) if classifies else model.predict(test)[:, None]
-        return out
+        try:
+            with openmp.limit(limits=1):  # the rivals already run side by side
+                model = models[name].fit(train[rows], labels[rows] if classifies else targets[rows, 0])
+                out[:, present] = model.predict_proba(test) if classifies else model.predict(test)[:, None]
+        except Exception as error:
+            return error
+        return out if np.isfinite(out).all() else ValueError("It gave NaN or infinity.")
 
-    with warnings.catch_warnings(), single_threaded_blas():
+    # OpenMP's limit is for the whole process on Windows, where only this outer one is sure to restore it.
+    with warnings.catch_warnings(), single_threaded_blas(), openmp.limit(limits=1):
         warnings.simplefilter("ignore", ConvergenceWarning)  # the paper's BP network stops at 200 epochs
-        return dict(zip(models, thread_map(outputs, models), strict=True))
+        results = dict(zip(models, thread_map(outputs, models), strict=True))
+    for name, result in results.items():
+        if isinstance(result, Exception):
+            on_failure(name, result)
+    return {name: result for name, result in results.items() if not isinstance(result, Exception)}
