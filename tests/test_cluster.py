@@ -1,12 +1,13 @@
-"""A real Dask cluster of two worker processes, on loopback."""
+"""Real Dask clusters, on loopback."""
 
 import os
 import signal
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster
 
+from firedamp.cli import cluster as connection
 from firedamp.optimize import AFTPlus, search
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
@@ -68,3 +69,36 @@ def test_the_table_travels_once_and_a_killed_worker_changes_nothing(client, tmp_
     result = search(fun, [(0, 1)] * 2, executor=client, progress=kill_one, **options)
     assert result.trials.equals(alone.trials)
     assert 0 < max(arrivals.read_text().split().count(str(pid)) for pid in workers) <= 2
+
+
+@pytest.fixture
+def empty_cluster(monkeypatch):
+    monkeypatch.setattr(connection, "_SECONDS_TO_CONNECT", 2)
+    monkeypatch.setattr(connection, "_SECONDS_WITHOUT_WORKERS", 0.2)
+    monkeypatch.setattr(connection, "_SECONDS_BETWEEN_CHECKS", 0.1)
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, threads_per_worker=1, **options) as cluster:
+        yield cluster
+
+
+def test_a_scheduler_with_no_workers_is_refused(empty_cluster, command, tmp_path):
+    ran = command("compare", "--out", tmp_path, "--scheduler", empty_cluster.scheduler_address)
+    assert ran.refused("no workers", "dask worker")
+
+
+@pytest.mark.parametrize("lose", [lambda cluster: cluster.scale(0), LocalCluster.close], ids=["workers", "scheduler"])
+def test_a_cluster_that_goes_away_ends_the_wait(empty_cluster, lose):
+    def work():
+        with connection.cluster(empty_cluster.scheduler_address) as client:
+            never_placed = client.submit(abs, -1, resources={"absent": 1})
+            lose(empty_cluster)
+            never_placed.result()
+
+    empty_cluster.scale(1)
+    with pytest.raises(OSError, match="lost its workers or its scheduler"):
+        work()
+
+
+def test_workers_that_keep_dying_are_a_failure_of_the_system(client):
+    with pytest.raises(OSError, match="kept dying"), connection.cluster(client.scheduler.address):
+        raise KilledWorker("task", None, 3)

@@ -1,9 +1,7 @@
 """Arguments that several commands take."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -58,22 +56,3 @@ def indicators(texts: list[str] | None) -> dict[str, list[str]]:
     if not all(name and members for name, members in groups.items()):
         raise InputError("Write --indicator as NAME=COL,COL.")
     return groups
-
-
-@contextlib.contextmanager
-def cluster(address: str | None) -> Iterator[Any]:
-    if address is None:
-        yield None
-        return
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError("--scheduler needs Dask. Install firedamp with its [dask] extra.") from error
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    try:
-        yield client
-    finally:
-        client.close()

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from firedamp.cli import arguments as take
 from firedamp.cli import terminal
+from firedamp.cli.cluster import cluster
 from firedamp.errors import InputError
 
 
@@ -42,7 +43,7 @@ def compare(
     budget = comparison.Budget.of(
         methods and take.listed(methods), runs, population, iterations, seed, table is not None
     )
-    with take.cluster(scheduler) as executor, terminal.progress() as update:
+    with cluster(scheduler) as executor, terminal.progress() as update:
         if table is not None and target is not None:
             options = Options(TableFile(table, sheet, encoding, decimal), target, True, seed=seed, ignore=ignore or [])
             results = comparison.on_table(options, budget, out, executor, update)

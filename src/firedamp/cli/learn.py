@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from firedamp.cli import arguments as take
 from firedamp.cli import terminal
+from firedamp.cli.cluster import cluster
 from firedamp.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def _study(options: "Options", out: Path, report: bool, scheduler: str | None = 
     from firedamp.study.run import MODEL, REPORT, RESULTS, run_study
 
     try:
-        with take.cluster(scheduler) as executor, terminal.progress() as update:
+        with cluster(scheduler) as executor, terminal.progress() as update:
             results = run_study(options, out, report=report, executor=executor, on_progress=update)
     except KeyboardInterrupt:
         terminal.say("Interrupted. Earlier outputs are untouched; run the same command to resume.", aside=True)
