@@ -90,6 +90,38 @@ def test_a_foreign_file_is_no_checkpoint(tmp_path):
     assert (tmp_path / "notes").read_text() == "my notes " * 50
 
 
+@pytest.mark.parametrize(
+    "tear",
+    [
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:50],
+        lambda data: data[:4096] + bytes(len(data) - 4096),
+        lambda data: data.replace(b"[[], []]", bytes(8), 1),
+    ],
+)
+def test_a_torn_checkpoint_names_its_remedy(tmp_path, tear):
+    path, options = tmp_path / "run", {"method": "random", "iterations": 3}
+    search(objective, SPACE, checkpoint=path, **options)
+    path.write_bytes(tear(path.read_bytes()))
+    with pytest.raises(CheckpointError, match=r"run is damaged.*Delete it"):
+        search(objective, SPACE, checkpoint=path, **options)
+
+
+def test_a_full_disk_is_a_failure_of_the_system_and_the_run_resumes(tmp_path, monkeypatch):
+    def connect_to_a_small_disk(path, connect=sqlite3.connect):
+        database = connect(path)
+        database.execute("PRAGMA max_page_count = 4")
+        return database
+
+    options = {"method": "random", "iterations": 20}
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", connect_to_a_small_disk)
+        with pytest.raises(OSError, match="disk is full"):
+            search(objective, SPACE, checkpoint=tmp_path / "run", **options)
+    resumed = search(objective, SPACE, checkpoint=tmp_path / "run", **options)
+    assert resumed.trials.equals(search(objective, SPACE, **options).trials)
+
+
 def test_a_checkpoint_of_format_1_still_resumes(tmp_path):
     shutil.copy(DATA / "checkpoint-v1.sqlite", tmp_path / "run")
     calls = []

@@ -17,6 +17,8 @@ from firedamp.optimize.trials import Key, Outcome
 
 FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"fdck")
+_DISK_FAILURES = ("SQLITE_FULL", "SQLITE_IOERR")
+_ACCESS_FAILURES = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")
 
 
 class CheckpointError(InputError):
@@ -38,7 +40,7 @@ class Checkpoint:
                 database.execute("CREATE TABLE trial (code TEXT, occurrence INTEGER, value REAL, error TEXT)")
                 database.executemany("INSERT INTO problem VALUES (?, ?)", problem.items())
             elif identity != _APPLICATION_ID:
-                raise CheckpointError(f"{self.path} is not a firedamp checkpoint.")
+                raise self._damaged("it has another header")
             elif version > FORMAT_VERSION:
                 raise CheckpointError(f"{self.path} was written by a newer firedamp. Upgrade to resume it.")
             stored = dict(database.execute("SELECT part, fingerprint FROM problem"))
@@ -58,16 +60,31 @@ class Checkpoint:
                 database.execute("BEGIN")
                 yield database
         except sqlite3.DatabaseError as error:
-            raise CheckpointError(f"Cannot use {self.path} as a checkpoint: {error}.") from error
+            cause = getattr(error, "sqlite_errorname", "")
+            if cause.startswith(_DISK_FAILURES):
+                raise OSError(f"Cannot save the checkpoint {self.path}: {error}. Free some space.") from error
+            if cause.startswith(_ACCESS_FAILURES):
+                raise CheckpointError(f"Cannot open the checkpoint {self.path}: {error}.") from error
+            raise self._damaged(error) from error
+
+    def _damaged(self, cause: object) -> CheckpointError:
+        return CheckpointError(
+            f"{self.path} is damaged or is not a firedamp checkpoint ({cause}). "
+            "Delete it or move it away to start afresh."
+        )
 
     def load(self) -> dict[Key, Outcome]:
         """The latest outcome of each trial."""
         with self._transaction() as database:
             rows = database.execute("SELECT * FROM trial ORDER BY rowid").fetchall()
         outcomes = {}
-        for code, occurrence, value, error, *later_columns in rows:
-            constraints = map(tuple, json.loads(later_columns[0])) if later_columns else ()
-            outcomes[tuple(json.loads(code)), occurrence] = Outcome(math.nan if error else value, error, *constraints)
+        try:
+            for code, occurrence, value, error, *later_columns in rows:
+                constraints = map(tuple, json.loads(later_columns[0])) if later_columns else ()
+                outcome = Outcome(math.nan if error else float(value), error, *constraints)
+                outcomes[tuple(json.loads(code)), occurrence] = outcome
+        except (TypeError, ValueError) as damage:  # SQLite has no checksums, so a torn row can look whole to it
+            raise self._damaged(damage) from damage
         return outcomes
 
     def add(self, outcomes: Mapping[Key, Outcome]) -> None:
