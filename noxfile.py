@@ -30,6 +30,14 @@ def tests(session):
     session.run(*PYTEST, *session.posargs)
 
 
+@nox.session(python="3.11", venv_backend="uv")
+def lowest(session):
+    """The tests, at the lowest version of each dependency that pyproject.toml allows."""
+    session.install("--resolution", "lowest-direct", "-e", ".[dask]")
+    session.install("-e", ".[test]")
+    session.run(*PYTEST, *session.posargs)
+
+
 @nox.session
 @nox.parametrize("source", ["wheel", "git"])
 def installed(session, source):
