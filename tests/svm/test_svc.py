@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn import svm as libsvm
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
@@ -90,6 +91,26 @@ def test_probabilities_are_not_overconfident_after_memorising_noise():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(900, 8)), rng.integers(0, 2, 900)
     assert log_loss(y[400:], SVC(1000, 0.2).fit(X[:400], y[:400]).predict_proba(X[400:])) < 0.71
+
+
+@pytest.mark.parametrize(("shares", "rows", "C"), [([0.95], 1000, 1), ([0.99], 4000, 30), ([0.8, 0.15], 1000, 3)])
+def test_class_weights_move_the_predictions_but_probabilities_keep_the_tables_mix(shares, rows, C):
+    X, y = make_classification(2 * rows, 6, n_informative=4, n_classes=len(shares) + 1, weights=shares, random_state=0)
+    ours = SVC(C, class_weight="balanced").fit(X[:rows], y[:rows])
+    theirs = CalibratedClassifierCV(libsvm.SVC(C=C, class_weight="balanced"), ensemble=False).fit(X[:rows], y[:rows])
+    probabilities = ours.predict_proba(X[rows:])
+    np.testing.assert_allclose(probabilities.mean(axis=0), np.bincount(y[:rows]) / rows, rtol=0.2)
+    assert log_loss(y[rows:], probabilities) < 1.05 * log_loss(y[rows:], theirs.predict_proba(X[rows:]))
+    assert np.mean(ours.predict(X[rows:]) == y.max()) > np.mean(probabilities.argmax(axis=1) == y.max())
+
+
+def test_sample_weights_still_count_as_repeats_under_class_weights():
+    X, y = problem(200, 2)
+    counts = 1 + 3 * y
+    weighted = SVC(class_weight={0: 5}).fit(X, y, counts)
+    repeated = SVC(class_weight={0: 5}).fit(X.repeat(counts, axis=0), y.repeat(counts))
+    np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X))
+    assert np.average(weighted.predict_proba(X)[:, 1], weights=counts) == pytest.approx(0.8, abs=0.05)
 
 
 def test_opposite_duplicates_at_a_huge_cost_end_with_a_warning():

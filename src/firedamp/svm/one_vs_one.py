@@ -56,6 +56,21 @@ class Machine:
             _add_columns(rbf.expansion(table, panels, self.gamma, coefficients, n_jobs), pairs, out)
         return out
 
+    def probabilities(self, decisions: np.ndarray) -> np.ndarray:
+        """Shaped (row, class)."""
+        return votes.class_probabilities(decisions, self.slopes, len(self.class_starts) - 1)
+
+
+@dataclass(frozen=True)
+class OffsetMachine(Machine):
+    """Class weights move the decision boundaries away from even odds. ``offsets`` are the log odds on them."""
+
+    offsets: np.ndarray
+
+    def probabilities(self, decisions: np.ndarray) -> np.ndarray:
+        log_odds = decisions * self.slopes + self.offsets
+        return votes.class_probabilities(log_odds, np.ones(len(self.slopes)), len(self.class_starts) - 1)
+
 
 @kernel
 def _add_columns(part: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
@@ -99,27 +114,39 @@ def _source(rows: Rows, share_distances: bool, n_jobs: int | None) -> Source:
 
 
 def fit(
-    rows: Rows, weights: np.ndarray, classes: int, C: float, gamma: float, solver: Solver
+    rows: Rows,
+    weights: np.ndarray,
+    frequencies: np.ndarray | None,
+    classes: int,
+    C: float,
+    gamma: float,
+    solver: Solver,
 ) -> tuple[Machine, np.ndarray]:
-    """The machine, and which of ``rows`` are its support vectors."""
+    """Return the machine, and which of ``rows`` are its support vectors.
+
+    ``weights`` multiply C. Probabilities are calibrated to ``frequencies``, where those differ from the weights.
+    """
 
     def work(cache: RowCache, control: smo.Control) -> tuple[bool, Any]:
         own = weights[cache.members]
         betas, intercepts, converged, solved = pair.solve_path(cache, own, np.array([C]), solver.tol, control)
-        slope = pair.probability_slope(cache, solved, own, control)
-        return converged, (cache.members, betas[0], intercepts[0], slope)
+        if frequencies is None:
+            slope, offset = pair.probability_slope(cache, solved, own, control), 0.0
+        else:
+            slope, offset = pair.platt_scaling(cache, solved, frequencies[cache.members], control)
+        return converged, (cache.members, betas[0], intercepts[0], slope, offset)
 
     results = _map_pairs(
         work, _source(rows, rows.points.shape[1] >= _WIDE, solver.n_jobs), rows.labels, classes, [gamma], solver
     )
-    members, betas, intercepts, slopes = zip(*results, strict=True)
+    members, betas, intercepts, slopes, offsets = zip(*results, strict=True)
     coefficients = np.zeros((classes - 1, len(weights)))
     for (first, second), own, beta in zip(combinations(range(classes), 2), members, betas, strict=True):
         coefficients[np.where(rows.labels[own] == first, second - 1, first), own] = beta
     support = np.flatnonzero(coefficients.any(axis=0))
     starts = np.searchsorted(rows.labels[support], np.arange(classes + 1))
-    fitted = coefficients[:, support], np.array(intercepts), np.array(slopes)
-    return Machine(gamma, rows.points[support], starts, *fitted), support
+    fields = gamma, rows.points[support], starts, coefficients[:, support], np.array(intercepts), np.array(slopes)
+    return Machine(*fields) if frequencies is None else OffsetMachine(*fields, np.array(offsets)), support
 
 
 def grid_accuracy(

@@ -4,6 +4,8 @@ The first class is the positive one. ``weights`` multiply C, so a row with no we
 """
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from firedamp._numba import kernel
 from firedamp.svm import smo
@@ -12,6 +14,7 @@ from firedamp.svm.row_cache import RowCache, compute_row
 
 _KERNEL_ROUNDING = 2.0**-25
 _CALIBRATION_ROWS = 500
+_RARER_ROWS = 100
 _CALIBRATION_TOL = 0.25
 
 
@@ -111,23 +114,51 @@ def _logistic_slope(margins: np.ndarray, weights: np.ndarray) -> float:
 
 
 @kernel
-def probability_slope(cache: RowCache, solved: smo.Problem, weights: np.ndarray, control: smo.Control) -> float:
-    """Log odds per unit of decision value, fitted on held-out rows.
+def _held_out_margins(
+    cache: RowCache, solved: smo.Problem, enough: int, control: smo.Control
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return some rows, and the margin of each in a fit without it.
 
-    There is no offset, so even odds fall on the decision boundary. Each fold starts from the full
-    solution, and folds stop once enough rows are scored, so this costs less than the fit on a large table.
+    Each fold starts from the full solution, and folds stop once ``enough`` rows are scored, so this costs less than
+    the fit on a large table.
     """
-    size, labels = len(weights), _labels(cache)
-    stride = max(5, size // _CALIBRATION_ROWS)
-    margins, scored_weights, scored = np.empty(size), np.empty(size), 0
+    labels = _labels(cache)
+    size, stride = len(labels), max(5, len(labels) // enough)
+    rows, margins, scored = np.empty(size, np.int64), np.empty(size), 0
     for first in range(min(stride, size)):
-        if scored >= _CALIBRATION_ROWS:
+        if scored >= enough:
             break
         problem = _without(cache, solved, first, stride)
         smo.solve(cache, problem, _CALIBRATION_TOL, control)
         intercept = smo.intercept(problem)
         for k in range(first, size, stride):
-            margins[scored] = labels[k] * (labels[k] - problem.residual[k] + intercept)
-            scored_weights[scored] = weights[k]
+            rows[scored], margins[scored] = k, labels[k] * (labels[k] - problem.residual[k] + intercept)
             scored += 1
-    return _logistic_slope(margins[:scored], scored_weights[:scored])
+    return rows[:scored], margins[:scored]
+
+
+def probability_slope(cache: RowCache, solved: smo.Problem, weights: np.ndarray, control: smo.Control) -> float:
+    """Return the log odds per unit of decision value. With no offset, even odds fall on the decision boundary."""
+    rows, margins = _held_out_margins(cache, solved, _CALIBRATION_ROWS, control)
+    return _logistic_slope(margins, weights[rows])
+
+
+def platt_scaling(
+    cache: RowCache, solved: smo.Problem, weights: np.ndarray, control: smo.Control
+) -> tuple[float, float]:
+    """Return the slope and offset of Platt's (1999) fit: log odds = slope * decision value + offset."""
+    labels = _labels(cache)
+    rarer_share = min(np.mean(labels > 0), np.mean(labels < 0))
+    rows, margins = _held_out_margins(cache, solved, max(_CALIBRATION_ROWS, int(_RARER_ROWS / rarer_share)), control)
+    decisions, positive, shares = margins * labels[rows], labels[rows] > 0, weights[rows] / weights[rows].sum()
+    targets = np.where(positive, 1 - 1 / (positive.sum() + 2), 1 / ((~positive).sum() + 2))
+    mean, std = decisions.mean(), decisions.std() or 1.0
+    design = np.column_stack([(decisions - mean) / std, np.ones(len(rows))])
+
+    def log_loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        log_odds = design @ parameters
+        loss = shares @ (np.logaddexp(0, log_odds) - targets * log_odds)
+        return loss, (shares * (expit(log_odds) - targets)) @ design
+
+    slope, offset = minimize(log_loss, [0.0, 0.0], jac=True, bounds=[(0, None), (None, None)], tol=1e-10).x
+    return slope / std, offset - slope * mean / std

@@ -1,6 +1,6 @@
 """Support vector classifiers as scikit-learn estimators."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,18 @@ from firedamp import _validation as check
 from firedamp.svm import one_vs_one, rbf, votes
 from firedamp.svm.one_vs_one import Solver
 from firedamp.svm.rows import Rows
+
+
+class _Training(NamedTuple):
+    """The distinct rows among the ``used`` ones of ``X``. Only ``weights`` include the class weights."""
+
+    rows: Rows
+    used: np.ndarray
+    weights: np.ndarray
+    sample_weight: np.ndarray
+
+    def scale_gamma(self) -> float:
+        return rbf.scale_gamma(self.rows.points, self.rows.total(self.weights))
 
 
 class _BaseSVC(ClassifierMixin, BaseEstimator):
@@ -27,18 +39,20 @@ class _BaseSVC(ClassifierMixin, BaseEstimator):
         tol, cache_size = check.positive("tol", self.tol), check.positive("cache_size", self.cache_size)
         return Solver(tol, check.count("max_steps", self.max_steps), cache_size, self.n_jobs)
 
-    def _read(self, X: ArrayLike, y: ArrayLike, sample_weight: Any) -> tuple[Rows, np.ndarray, np.ndarray]:
-        """The distinct rows that have weight, which rows of ``X`` have any, and those weights."""
+    def _read(self, X: ArrayLike, y: ArrayLike, sample_weight: Any) -> _Training:
         table, targets = check.training_data(self, X, y)
-        weights = check.row_weights(sample_weight, len(table))
-        self.classes_, labels, weights = check.weighted_classes(targets, weights, self.class_weight)
+        sample_weight = check.row_weights(sample_weight, len(table))
+        self.classes_, labels, weights = check.weighted_classes(targets, sample_weight, self.class_weight)
         used = weights > 0
-        return Rows.distinct(table[used], labels[used]), used, weights[used]
+        return _Training(Rows.distinct(table[used], labels[used]), used, weights[used], sample_weight[used])
 
-    def _fit(self, rows: Rows, used: np.ndarray, weights: np.ndarray, C: float, gamma: float) -> Self:
-        solver = self._solver()
-        self.machine_, support = one_vs_one.fit(rows, rows.total(weights), len(self.classes_), C, gamma, solver)
-        self.support_ = np.flatnonzero(used)[rows.first_seen[support]]
+    def _fit(self, training: _Training, C: float, gamma: float) -> Self:
+        rows = training.rows
+        frequencies = None if self.class_weight is None else rows.total(training.sample_weight)
+        self.machine_, support = one_vs_one.fit(
+            rows, rows.total(training.weights), frequencies, len(self.classes_), C, gamma, self._solver()
+        )
+        self.support_ = np.flatnonzero(training.used)[rows.first_seen[support]]
         self.gamma_ = gamma
         return self
 
@@ -66,7 +80,7 @@ class _BaseSVC(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Probabilities under the class weights. The largest is always that of the predicted class."""
         decisions = self._pair_decisions(X)
-        return votes.class_probabilities(decisions, self.machine_.slopes, len(self.classes_))
+        return self.machine_.probabilities(decisions)
 
 
 class SVC(_BaseSVC):
@@ -112,9 +126,9 @@ class SVC(_BaseSVC):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         C = check.positive("C", self.C)
-        rows, used, weights = self._read(X, y, sample_weight)
-        gamma = rbf.scale_gamma(rows.points, rows.total(weights)) if self.gamma == "scale" else self.gamma
-        return self._fit(rows, used, weights, C, check.positive("gamma", gamma))
+        training = self._read(X, y, sample_weight)
+        gamma = training.scale_gamma() if self.gamma == "scale" else self.gamma
+        return self._fit(training, C, check.positive("gamma", gamma))
 
 
 class SVCCV(_BaseSVC):
@@ -165,15 +179,15 @@ class SVCCV(_BaseSVC):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        rows, used, weights = self._read(X, y, sample_weight)
-        scale = rbf.scale_gamma(rows.points, rows.total(weights))
+        training = self._read(X, y, sample_weight)
+        scale = training.scale_gamma()
         self.Cs_ = check.grid("Cs", np.logspace(-1, 3, 9) if self.Cs is None else self.Cs)
         self.gammas_ = check.grid("gammas", scale * np.logspace(-2, 2, 9) if self.gammas is None else self.gammas)
-        splits = check.splits_among(used, check_cv(self.cv, y, classifier=True).split(X, y, groups))
+        splits = check.splits_among(training.used, check_cv(self.cv, y, classifier=True).split(X, y, groups))
         self.cv_scores_ = one_vs_one.grid_accuracy(
-            rows, weights, len(self.classes_), splits, self.Cs_, self.gammas_, self._solver()
+            training.rows, training.weights, len(self.classes_), splits, self.Cs_, self.gammas_, self._solver()
         )
         # Rounded, so that equal scores summed in another order still tie.
         best_c, best_gamma = np.unravel_index(self.cv_scores_.round(12).argmax(), self.cv_scores_.shape)
         self.C_ = float(self.Cs_[best_c])
-        return self._fit(rows, used, weights, self.C_, float(self.gammas_[best_gamma]))
+        return self._fit(training, self.C_, float(self.gammas_[best_gamma]))
