@@ -151,3 +151,54 @@ def test_a_text_column_is_one_player():
     result = shap_values(model, table.iloc[[11], ::-1], table)
     assert result.feature_names == ["seam", "gas"]
     np.testing.assert_allclose(result.values, [[6, 11]])
+
+
+MINE = pd.DataFrame({"gas": [0.0, 1, -1, 0], "depth": [0, 0, 3, 7]})
+
+
+@pytest.mark.parametrize(
+    "row", [pd.Series({"depth": 5, "gas": 1}), {"depth": 5, "gas": 1}, pd.DataFrame({"depth": [5], "gas": [1]}), [1, 5]]
+)
+@pytest.mark.parametrize("background", [MINE, MINE.iloc[:, ::-1], MINE.iloc[0, ::-1], MINE.to_numpy()])
+def test_names_decide_wherever_an_input_has_them(row, background):
+    model = LinearRegression().fit(MINE, 10 * MINE["gas"])
+    for explained in (model, model.predict):
+        result = shap_values(explained, row, background)
+        assert result.feature_names == ["gas", "depth"]
+        np.testing.assert_allclose(result.values, [[10, 0]], atol=1e-9)
+
+
+def test_a_function_gets_the_kind_of_table_that_it_was_given():
+    table = MINE.assign(faulted=[False, True, False, False])
+
+    def function(given):
+        assert given.dtypes.equals(table.dtypes)
+        return 10 * given["gas"] + 4 * ~given["faulted"]
+
+    for row in (table[1:2], table.iloc[1, ::-1]):
+        np.testing.assert_allclose(shap_values(function, row, table).values, [[10, 0, -3]], atol=1e-9)
+    steps = make_column_transformer((StandardScaler(), ["gas"]))
+    pipeline = make_pipeline(steps, LinearRegression()).fit(table, 10 * table["gas"])
+    np.testing.assert_allclose(shap_values(pipeline.predict, table, table).values[1], [10, 0, 0], atol=1e-9)
+    unnamed = LinearRegression().fit(MINE.to_numpy(), 10 * MINE["gas"])
+    np.testing.assert_allclose(shap_values(unnamed.predict, MINE, MINE).values[1], [10, 0], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SVC(),
+        SVC(decision_function_shape="ovo"),
+        make_pipeline(StandardScaler(), libsvm.SVC()),
+        LSSVC(),
+        AFTTransformerLSSVR(model="kernel"),
+    ],
+)
+@pytest.mark.parametrize("method", ["enumerate", "kernel"])
+def test_the_method_never_changes_which_output_is_explained(model, method):
+    exact = shap_values(model.fit(X, GRADES), ROWS, BACKGROUND, method="exact")
+    for output in (None, exact.output):
+        other = shap_values(model, ROWS, BACKGROUND, method=method, output=output)
+        assert (other.output, other.output_names) == (exact.output, exact.output_names)
+        np.testing.assert_allclose(other.values, exact.values, atol=1e-9)
+        np.testing.assert_allclose(other.base_values, exact.base_values, atol=1e-9)

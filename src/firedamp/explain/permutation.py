@@ -1,6 +1,6 @@
 """Permutation importance: how much a score falls when one player's values are shuffled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +11,10 @@ from sklearn.base import clone, is_classifier, is_regressor
 from firedamp import _validation as check
 from firedamp._threads import slices
 from firedamp.evaluate import splits
+from firedamp.explain import labels
+from firedamp.explain.coded import Function, coded_model
 from firedamp.explain.enumeration import CELLS_PER_CALL
-from firedamp.explain.players import Players, Tables
+from firedamp.explain.players import Players
 
 Score = Callable[[np.ndarray, np.ndarray], float]
 
@@ -39,28 +41,31 @@ def _accuracy(y: np.ndarray, predicted: np.ndarray) -> float:
 
 
 def _r2(y: np.ndarray, predicted: np.ndarray) -> float:
+    y = y.astype(np.float64)
     return float(1 - np.square(y - predicted.reshape(y.shape)).mean() / (y.var() or 1))
 
 
-def _predictor(model: Any, tables: Tables) -> Callable[[np.ndarray], np.ndarray]:
-    if hasattr(model, "coded_predictions"):
-        return model.coded_predictions
-    call = getattr(model, "predict", model)
-    return lambda rows: np.asarray(call(tables.restore(rows)))
-
-
-def _default_score(model: Any, y: np.ndarray, predicted: np.ndarray) -> Score:
+def _gives_labels(model: Any, y: np.ndarray, predicted: np.ndarray) -> bool:
     if hasattr(model, "__sklearn_tags__") and (is_classifier(model) or is_regressor(model)):
-        return _accuracy if is_classifier(model) else _r2
-    if predicted.size != y.size:
-        raise ValueError("The model gives several numbers for a row. Pass score=, or predict one label or value.")
-    return _accuracy if hasattr(model, "classes_") or predicted.dtype.kind != "f" else _r2
+        return is_classifier(model)
+    if hasattr(model, "classes_") or predicted.dtype.kind != "f":
+        return True
+    return not labels.is_numeric(y) and bool((predicted == predicted.round()).all())
 
 
 def _shuffled(table: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     shuffled = table.copy()
     shuffled[:, columns] = table[:, columns][rng.permutation(len(table))]
     return shuffled
+
+
+def _predict_shuffled(
+    predict: Function, table: np.ndarray, shuffles: list[np.ndarray], rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Yield the predictions after each shuffle. Several shuffles share one call of the model."""
+    for batch in slices(len(shuffles), max(1, CELLS_PER_CALL // table.size)):
+        stacked = np.concatenate([_shuffled(table, columns, rng) for columns in shuffles[batch]])
+        yield from np.split(predict(stacked), len(shuffles[batch]))
 
 
 def permutation_importance(
@@ -85,8 +90,9 @@ def permutation_importance(
     groups : as in ``shap_values``; a group's columns are shuffled together.
     score : ``score(y, predicted)``, higher for better; by default accuracy, or R² for a quantity.
     """
-    tables = Tables.read(model, X, *([train[0]] if train else []))
-    table, y, players = tables.arrays[0], np.asarray(y), Players.of(groups, tables.names)
+    coded = coded_model(model, X, train[0]) if train else coded_model(model, X)
+    tables, y = coded.tables, labels.as_column(y)
+    table, players = tables.arrays[0], Players.of(groups, tables.names)
     if len(y) != len(table):
         raise ValueError(f"X has {len(table)} rows but y has {len(y)}.")
     rng, repeats = np.random.default_rng(seed), check.count("n_repeats", n_repeats)
@@ -96,7 +102,7 @@ def permutation_importance(
         if not hasattr(model, "fit"):
             raise TypeError("refit=True needs an estimator that can be cloned and fitted.")
         if train:
-            fit_table, fit_y = tables.arrays[1], np.asarray(train[1])
+            fit_table, fit_y = tables.arrays[1], labels.as_column(train[1])
         else:
             strata = pd.factorize(y)[0] if is_classifier(model) else np.zeros(len(y), int)
             held = splits.hold_out(strata, splits.duplicate_groups(table), 0.3, seed)
@@ -104,17 +110,24 @@ def permutation_importance(
 
         def refitted(columns: np.ndarray) -> np.ndarray:
             fresh = clone(model).fit(tables.restore(_shuffled(fit_table, columns, rng)), fit_y)
-            return _predictor(fresh, tables)(_shuffled(table, columns, rng))
+            return fresh.predict(tables.restore(_shuffled(table, columns, rng)))
 
-        unshuffled, answers = refitted(np.empty(0, int)), map(refitted, shuffles)
+        unshuffled = refitted(np.empty(0, int))
+        answers: Iterator[np.ndarray] = map(refitted, shuffles)
     else:
-        predict = _predictor(model, tables)
-        batches = (shuffles[part] for part in slices(len(shuffles), max(1, CELLS_PER_CALL // table.size)))
-        stacked = (predict(np.concatenate([_shuffled(table, columns, rng) for columns in batch])) for batch in batches)
-        unshuffled = predict(table)
-        answers = (one for many in stacked for one in np.split(many, len(many) // len(table)))  # type: ignore[assignment]
+        if y.ndim == 1 and hasattr(model, "classes_"):
+            labels.require_shared(y, model.classes_)
+        unshuffled, answers = coded.predictions(table), _predict_shuffled(coded.predictions, table, shuffles, rng)
 
-    score = score or _default_score(model, y, unshuffled)
-    baseline = float(score(y, unshuffled))
-    falls = baseline - np.array([score(y, predicted) for predicted in answers])
+    if score is None and np.size(unshuffled) != y.size:
+        raise ValueError("The model gives several numbers for a row. Pass score=, or predict one label or value.")
+    gives_labels = _gives_labels(model, y, labels.as_column(unshuffled))
+    metric = score or (_accuracy if gives_labels else _r2)
+
+    def scored(predicted: np.ndarray) -> float:
+        predicted = labels.as_column(predicted)
+        return float(metric(y, labels.spelled_as(y, predicted) if gives_labels else predicted))
+
+    baseline = scored(unshuffled)
+    falls = baseline - np.array([scored(predicted) for predicted in answers])
     return Importance(falls.reshape(len(players), repeats), baseline, players.names)

@@ -1,6 +1,6 @@
 """Tables as arrays of numbers, and which columns act together as one player."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,37 +25,46 @@ class Tables:
 
     @classmethod
     def read(cls, model: Any, *tables: Any) -> "Tables":
-        if hasattr(model, "coded_tables"):
-            return model.coded_tables(*tables)
-        first = tables[0]
-        names = list(first.columns) if isinstance(first, pd.DataFrame) else None
-        if names is not None:
-            names = list(getattr(model, "feature_names_in_", names))
-            tables = tuple(_by_name(table, names) for table in tables)
-            if not all(dtype.kind in "biuf" for dtype in tables[0].dtypes):
-                return cls._with_text(tables, names)
-        arrays = [np.array(table, np.float64, order="C", ndmin=2) for table in tables]
-        for array in arrays:
-            if array.ndim != 2 or not array.size or array.shape[1] != arrays[0].shape[1]:
-                raise ValueError(f"Tables need rows and the same columns, not shapes {[one.shape for one in arrays]}.")
-        if hasattr(model, "feature_names_in_"):
-            names = list(model.feature_names_in_)
-            return cls(arrays, names, lambda array: pd.DataFrame(array, columns=names, copy=False))
-        return cls(arrays, list(map(str, names or (f"x{k}" for k in range(arrays[0].shape[1])))), lambda array: array)
+        """Match columns by name wherever a table has names, and otherwise by position."""
+        estimator = getattr(model, "__self__", model)  # a method, such as pipeline.predict, is its owner's
+        fitted_names = getattr(estimator, "feature_names_in_", None)
+        # A whole table's order of columns says more than a single row's.
+        named = [table for table in tables if isinstance(table, pd.DataFrame)]
+        named += [table for table in tables if _is_named_row(table)]
+        if fitted_names is None and not named:
+            arrays = _as_arrays(tables)
+            return cls(arrays, [f"x{k}" for k in range(arrays[0].shape[1])], lambda array: array)
 
-    @classmethod
-    def _with_text(cls, tables: tuple[pd.DataFrame, ...], names: list[Any]) -> "Tables":
-        whole = pd.concat(tables, ignore_index=True)
-        coded = {name: pd.factorize(whole[name], use_na_sentinel=False) for name in names}
-        array = np.stack([codes for codes, _ in coded.values()], axis=1).astype(np.float64)
+        names = list(named[0].keys() if fitted_names is None else fitted_names)
+        frames = [_by_name(table, names) for table in tables]
+        whole = pd.concat(frames, ignore_index=True)
+        if not all(dtype.kind in "biuf" for dtype in whole.dtypes):
+            return cls._with_text(whole, frames)
+        arrays = _as_arrays([frame.to_numpy(np.float64, na_value=np.nan) for frame in frames])
+        given_names = isinstance(tables[0], pd.DataFrame) or _is_named_row(tables[0])
+        if fitted_names is None and (hasattr(estimator, "n_features_in_") or not given_names):
+            return cls(arrays, list(map(str, names)), lambda array: array)
+        types = {name: dtype for name, dtype in whole.dtypes.items() if dtype != np.float64}
 
         def restore(array: np.ndarray) -> pd.DataFrame:
-            return pd.DataFrame(
-                {name: coded[name][1].take(codes) for name, codes in zip(names, array.T.astype(int), strict=True)}
-            )
+            frame = pd.DataFrame(array, columns=names, copy=False)
+            return frame.astype(types) if types else frame
 
-        arrays = np.split(array, np.cumsum([len(table) for table in tables])[:-1])
-        numbers = tables[0].select_dtypes(["number", "bool"]).reindex(columns=names)
+        return cls(arrays, list(map(str, names)), restore)
+
+    @classmethod
+    def _with_text(cls, whole: pd.DataFrame, frames: list[pd.DataFrame]) -> "Tables":
+        """``whole`` is the ``frames``, one below another."""
+        names = list(whole.columns)
+        codes, levels = zip(*(pd.factorize(whole[name], use_na_sentinel=False) for name in names), strict=True)
+
+        def restore(array: np.ndarray) -> pd.DataFrame:
+            return pd.DataFrame({name: levels[k].take(array[:, k].astype(int)) for k, name in enumerate(names)})
+
+        arrays = _as_arrays(
+            np.split(np.column_stack(codes), np.cumsum([len(frame) for frame in frames[:-1]], dtype=int))
+        )
+        numbers = frames[0].select_dtypes(["number", "bool"]).reindex(columns=names)
         return cls(arrays, list(map(str, names)), restore, numbers.to_numpy(np.float64, na_value=np.nan))
 
     def player_values(self, players: "Players") -> np.ndarray:
@@ -65,9 +74,25 @@ class Tables:
         return np.stack([values[:, players.columns(player)].mean(axis=1) for player in range(len(players))], axis=1)
 
 
+def _is_named_row(table: Any) -> bool:
+    return isinstance(table, Mapping) or (isinstance(table, pd.Series) and not isinstance(table.index, pd.RangeIndex))
+
+
+def _as_arrays(tables: Sequence[Any]) -> list[np.ndarray]:
+    arrays = [np.array(table, np.float64, order="C", ndmin=2) for table in tables]
+    if any(array.ndim != 2 or not array.size or array.shape[1] != arrays[0].shape[1] for array in arrays):
+        raise ValueError(f"Tables need rows and the same columns, not shapes {[array.shape for array in arrays]}.")
+    return arrays
+
+
 def _by_name(table: Any, names: list[Any]) -> pd.DataFrame:
-    if not isinstance(table, pd.DataFrame):
-        return pd.DataFrame(table, columns=names)
+    if _is_named_row(table):
+        table = pd.DataFrame({name: np.atleast_1d(cell) for name, cell in table.items()})
+    elif not isinstance(table, pd.DataFrame):
+        cells = np.atleast_2d(table if isinstance(table, np.ndarray) else np.array(table, object))
+        if cells.shape[1:] != (len(names),):
+            raise ValueError(f"A table without names needs the columns {quoted(names)}, not shape {cells.shape}.")
+        table = pd.DataFrame(cells, columns=names).infer_objects()
     if missing := [name for name in names if name not in table.columns]:
         raise ValueError(f"A table lacks the columns {quoted(missing)}.")
     return table[names]

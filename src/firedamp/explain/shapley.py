@@ -1,17 +1,17 @@
 """Choose a route to Shapley values, and say which ran."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from firedamp import _validation as check
-from firedamp.explain import enumeration, sampling, structure
-from firedamp.explain.players import Players, Tables
+from firedamp.explain import enumeration, sampling
+from firedamp.explain.coded import CodedModel, Function, coded_model, outputs_of
+from firedamp.explain.players import Players
+from firedamp.explain.structure import Structure
 
 METHODS = ("auto", "exact", "enumerate", "kernel")
-_OUTPUTS = ("predict_proba", "decision_function", "predict")
 _DEFAULT_ENUMERATED = 2**13
 _DEFAULT_SAMPLED = 2048
 
@@ -48,10 +48,8 @@ class Explanation:
         if self.values.ndim == 2:
             return self
         k = -1 if output is None else names.index(str(output))
-        arrays = self.values[..., k], self.standard_errors[..., k], self.base_values[..., k]
-        return replace(
-            self, values=arrays[0], standard_errors=arrays[1], base_values=arrays[2], output_names=[names[k]]
-        )
+        values, errors, bases = self.values[..., k], self.standard_errors[..., k], self.base_values[..., k]
+        return replace(self, values=values, standard_errors=errors, base_values=bases, output_names=[names[k]])
 
     def to_shap(self) -> Any:
         """A ``shap.Explanation``, for that library's plots. It must be installed."""
@@ -63,23 +61,16 @@ class Explanation:
         )
 
 
-def _function(model: Any, output: str | None, tables: Tables) -> tuple[Callable[[np.ndarray], np.ndarray], str]:
-    if hasattr(model, "coded_outputs"):
-        return model.coded_outputs, "predict_proba" if hasattr(model, "classes_") else "predict"
-    name = next((name for name in ([output] if output else _OUTPUTS) if hasattr(model, name)), None)
-    if name is None and (output or not callable(model)):
-        raise TypeError(f"model must be a function or a fitted estimator with {output or 'predict'}.")
-    call = model if name is None else getattr(model, name)
+def _function(model: Any, coded: CodedModel, output: str | None, is_structure: bool) -> Function:
+    """Return the explained output as a function of coded rows."""
 
-    def function(rows: np.ndarray) -> np.ndarray:
-        answers = np.asarray(call(tables.restore(rows)), np.float64)
-        if answers.ndim not in (1, 2) or len(answers) != len(rows) or not np.isfinite(answers).all():
-            raise ValueError(
-                f"The model must give finite numbers for each row; {len(rows)} gave shape {answers.shape}."
-            )
-        return np.ascontiguousarray(answers.reshape(len(rows), -1))
+    def from_structure(rows: np.ndarray) -> np.ndarray:
+        # No method of the model gives a class's mean decision value.
+        return cast(Structure, coded.structure(rows, rows[:1])).outputs()
 
-    return function, name or "function"
+    if is_structure:
+        return from_structure
+    return coded.outputs if output in (None, coded.output) else outputs_of(model, str(output), coded.tables)
 
 
 def shap_values(
@@ -116,34 +107,39 @@ def shap_values(
     """
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
-    tables, rng = Tables.read(model, X, background), np.random.default_rng(seed)
-    (points, background), players = tables.arrays, Players.of(groups, tables.names)
+    coded, rng = coded_model(model, X, background), np.random.default_rng(seed)
+    (points, background), players = coded.tables.arrays, Players.of(groups, coded.tables.names)
     if max_background is not None and len(background) > check.count("max_background", max_background):
         background = background[rng.choice(len(background), max_background, replace=False)]
     if max_evals is not None:
         check.count("max_evals", max_evals, sampling.least_evals(len(players)))
 
-    known = structure.recognise(model, tables.restore(points), tables.restore(background))
-    if known is not None and output not in (None, known.output):
-        known = None
+    structure = coded.structure(points, background)
+    if structure is not None and output not in (None, structure.output):
+        structure = None
     errors = None
-    if known is not None and method in ("auto", "exact"):
-        route, output, names, base = "polynomial", known.output, known.output_names, known.base_value()
-        values = known.shapley(players)
+    if structure is not None and method in ("auto", "exact"):
+        route, base, values = "polynomial", structure.base_value(), structure.shapley(players)
     else:
-        function, output = _function(model, output if known is None else known.method, tables)
+        function = _function(model, coded, output, structure is not None)
         background_outputs = function(background)
         base = background_outputs.mean(axis=0)
-        classes = getattr(model, "classes_", ())
-        names = list(map(str, classes if len(classes) == len(base) else range(len(base))))
-        if method in ("exact", "enumerate") or 2 ** len(players) <= min(
-            max_evals or _DEFAULT_ENUMERATED, 2**enumeration.MAX_PLAYERS
-        ):
+        affordable = 2 ** len(players) <= min(max_evals or _DEFAULT_ENUMERATED, 2**enumeration.MAX_PLAYERS)
+        if affordable or method in ("exact", "enumerate"):
             route, values = "enumeration", enumeration.shapley(function, points, background, players, base)
         else:
             route, budget = "sampling", max_evals or max(_DEFAULT_SAMPLED, 8 * len(players))
             values, errors = sampling.shapley(function, points, background, players, background_outputs, budget, rng)
 
-    arrays = values, np.zeros_like(values) if errors is None else errors, np.tile(base, (len(points), 1))
-    values, errors, bases = (array[..., 0] for array in arrays) if len(base) == 1 else arrays
-    return Explanation(values, errors, bases, tables.player_values(players), players.names, names, route, output)
+    if structure is not None:
+        output, names = structure.output, structure.output_names
+    else:
+        classes = getattr(model, "classes_", ())
+        output, names = (
+            output or coded.output,
+            list(map(str, classes if len(classes) == len(base) else range(len(base)))),
+        )
+    errors, bases = np.zeros_like(values) if errors is None else errors, np.tile(base, (len(points), 1))
+    if len(base) == 1:
+        values, errors, bases = values[..., 0], errors[..., 0], bases[..., 0]
+    return Explanation(values, errors, bases, coded.tables.player_values(players), players.names, names, route, output)

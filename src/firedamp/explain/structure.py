@@ -9,7 +9,6 @@ from sklearn.pipeline import Pipeline
 from firedamp.explain import product_kernel
 from firedamp.explain.players import Players
 from firedamp.explain.product_kernel import Term
-from firedamp.models.blend import Blend
 from firedamp.svm import LSSVC, LSSVR, LSSVRCV, SVC, SVCCV, rbf, votes
 
 _COLUMNWISE = (
@@ -32,11 +31,6 @@ class Structure(NamedTuple):
     output_names: list[str]
     linear: tuple[np.ndarray, np.ndarray] | None = None
 
-    @property
-    def method(self) -> str | None:
-        """The model's method that gives this output, if one does."""
-        return self.output if self.output in ("predict", "decision_function") else None
-
     def shapley(self, players: Players) -> np.ndarray:
         terms = (term._replace(player_of=players.of_column[term.player_of]) for term in self.terms)
         values = np.add.reduce([product_kernel.shapley(term, len(players)) for term in terms])
@@ -44,20 +38,21 @@ class Structure(NamedTuple):
             np.add.at(values[..., 0].T, players.of_column[self.linear[0]], self.linear[1].T)
         return values
 
+    def outputs(self) -> np.ndarray:
+        """Return the output for each row to explain, shaped (row, output)."""
+        outputs = self.intercepts + sum(_expansion(term, term.points) for term in self.terms)
+        return outputs if self.linear is None else outputs + self.linear[1].sum(axis=1, keepdims=True)
+
     def base_value(self) -> np.ndarray:
-        outputs = (
-            rbf.expansion(term.background, rbf.pack(term.centres), term.gamma, term.coefficients, None, term.laplacian)
-            for term in self.terms
-        )
-        return self.intercepts + sum(outputs, np.zeros(1)).mean(axis=0)
+        return self.intercepts + np.sum([_expansion(term, term.background) for term in self.terms], axis=0).mean(axis=0)
+
+
+def _expansion(term: Term, rows: np.ndarray) -> np.ndarray:
+    return rbf.expansion(rows, rbf.pack(term.centres), term.gamma, term.coefficients, None, term.laplacian)
 
 
 def recognise(model: Any, points: Any, background: Any) -> Structure | None:
-    if hasattr(model, "kernel_structure"):
-        return model.kernel_structure(points, background)
-    if isinstance(getattr(model, "model_", None), Blend):  # a hybrid estimator, whose own class would import JAX
-        points = np.asarray(points)
-        return of_blend(model.model_, points, np.asarray(background), np.arange(points.shape[1]))
+    """Return the structure of an RBF machine, ours or scikit-learn's, alone or after scalers."""
     if isinstance(model, Pipeline):
         if not all(isinstance(step, _COLUMNWISE) for _, step in model.steps[:-1]):
             return None
@@ -65,19 +60,11 @@ def recognise(model: Any, points: Any, background: Any) -> Structure | None:
             points, background = step.transform(points), step.transform(background)
         model = model[-1]
 
-    points, background = np.asarray(points), np.asarray(background)
     if isinstance(model, LSSVR | LSSVRCV | LSSVC):
-        centres, coefficients, intercepts, gamma = (
-            model.support_vectors_,
-            model.dual_coef_,
-            model.intercept_,
-            model.gamma_,
-        )
-        output, names = (
-            ("decision_function", model.classes_[-len(intercepts) :])
-            if isinstance(model, LSSVC)
-            else ("predict", ["y"])
-        )
+        centres, gamma = model.support_vectors_, model.gamma_
+        coefficients, intercepts, output, names = model.dual_coef_, model.intercept_, "predict", ["y"]
+        if isinstance(model, LSSVC):  # two classes have one output, which is the second's
+            output, names = "decision_function", list(model.classes_[-len(intercepts) :])
     elif isinstance(model, SVC | SVCCV):
         machine = model.machine_
         centres, gamma = machine.vectors, machine.gamma
@@ -85,19 +72,15 @@ def recognise(model: Any, points: Any, background: Any) -> Structure | None:
             model, machine.coefficients, machine.intercepts, machine.class_starts
         )
     elif isinstance(model, svm.SVR | svm.NuSVR | svm.SVC | svm.NuSVC) and model.kernel == "rbf" and not model._sparse:
-        centres, coefficients, intercepts, gamma = (
-            model.support_vectors_,
-            model.dual_coef_,
-            model.intercept_,
-            model._gamma,
-        )
-        output, names = "predict", ["y"]
+        centres, gamma = model.support_vectors_, model._gamma
+        coefficients, intercepts, output, names = model.dual_coef_, model.intercept_, "predict", ["y"]
         if hasattr(model, "classes_"):
             sign = -1 if len(model.classes_) == 2 else 1  # scikit-learn flips libsvm's sign for two classes
             starts = np.cumsum([0, *model.n_support_])
             coefficients, intercepts, output, names = _from_pairs(model, sign * coefficients, sign * intercepts, starts)
     else:
         return None
+    points, background = np.asarray(points, np.float64), np.asarray(background, np.float64)
     if points.shape[1] != centres.shape[1]:
         raise ValueError(f"X has {points.shape[1]} columns, but the model was fitted on {centres.shape[1]}.")
     if not np.isfinite(points).all() or not np.isfinite(background).all():
@@ -119,35 +102,10 @@ def _from_pairs(
         names: Any = [f"{classes[one]} against {classes[other]}" for one, other in zip(first, second, strict=True)]
     else:
         each = np.arange(len(classes))[:, None]
-        mixing, output, names = (
-            (1.0 * (each == first) - (each == second)) / (len(classes) - 1),
-            "mean_pairwise_decision",
-            classes,
-        )
+        mixing = (1.0 * (each == first) - (each == second)) / (len(classes) - 1)
+        output, names = "mean_pairwise_decision", classes
     mixed = [
         mixing[:, votes.pairs_with(own, len(classes))] @ coefficients[:, starts[own] : starts[own + 1]]
         for own in range(len(classes))
     ]
     return np.hstack(mixed), mixing @ intercepts, output, names
-
-
-def of_blend(blend: Blend, points: np.ndarray, background: np.ndarray, sources: np.ndarray) -> Structure | None:
-    """A forecast with no network is a line plus two expansions. ``sources`` are the inputs' columns."""
-    trend, sources = blend.trend, sources[blend.columns]
-    if trend is None or blend.kernel is None or blend.hybrid is not None:
-        return None
-    terms = [
-        Term(
-            one.scaling(blend.inner(points)),
-            one.scaling(blend.inner(background)),
-            sources,
-            one.centres,
-            trend.unit * one.coefficients,
-            1.0,
-            one.laplacian,
-        )
-        for one in blend.kernel.expansions
-    ]
-    own, usual = trend.by_column(points[:, blend.columns]), trend.by_column(background[:, blend.columns]).mean(axis=0)
-    intercepts = trend.intercept + usual.sum() + trend.unit * sum(one.intercepts for one in blend.kernel.expansions)
-    return Structure(terms, intercepts, "predict", ["y"], (sources, own - usual))
