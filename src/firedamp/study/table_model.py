@@ -3,24 +3,23 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from firedamp.errors import InputError, quoted
+from firedamp.explain.coded import CodedModel
+from firedamp.explain.players import Tables
 from firedamp.limits import rules
 from firedamp.limits.rules import NOT_ASSESSED, Limits
+from firedamp.models.explained import of_blend
 from firedamp.study.guard import Guard
 from firedamp.study.predictor import Predictor
 from firedamp.tables import columns
 from firedamp.tables.columns import Coded, Column
 from firedamp.tables.grades import Grades
 from firedamp.tables.reader import Cells, TableFile
-
-if TYPE_CHECKING:
-    from firedamp.explain.players import Tables
-    from firedamp.explain.structure import Structure
 
 ASSESSED, EXTRAPOLATED = "assessed", "extrapolated"
 ALARM, NO_ALARM = "alarm", "no alarm raised"
@@ -164,21 +163,18 @@ class TableModel:
 
     # What firedamp.explain looks for. It works on coded rows, in which a text column is one number.
 
-    def coded_tables(self, *tables: Any) -> "Tables":
-        from firedamp.explain.players import Tables
-
-        arrays = [self.background if table is None else self.code(table).values for table in tables]
-        shown = np.where([column.keys is None for column in self.columns], arrays[0], np.nan)
-        return Tables(arrays, self.feature_names_in_, lambda array: array, shown)
-
     def coded_outputs(self, coded: np.ndarray) -> np.ndarray:
         return self.predictor.outputs(coded)
 
-    def coded_predictions(self, coded: np.ndarray) -> np.ndarray:
-        return self._answers(self.predictor.outputs(coded))
-
-    def kernel_structure(self, points: np.ndarray, background: np.ndarray) -> "Structure | None":
-        from firedamp.explain.structure import of_blend
-
-        encoder = self.predictor.encoder
-        return of_blend(self.predictor.blend, encoder(points), encoder(background), encoder.sources)
+    def _coded_model(self, *tables: Any) -> CodedModel:
+        tables = tuple(table.to_dict() if isinstance(table, pd.Series) else table for table in tables)
+        arrays = [self.background if table is None else self.code(table).values for table in tables]
+        shown = np.where([column.keys is None for column in self.columns], arrays[0], np.nan)
+        encoder, blend = self.predictor.encoder, self.predictor.blend
+        return CodedModel(
+            Tables(arrays, self.feature_names_in_, lambda rows: Coded(rows, np.zeros(rows.shape, bool)), shown),
+            "predict" if self.grades is None else "predict_proba",
+            self.coded_outputs,
+            lambda rows: self._answers(self.coded_outputs(rows)),
+            lambda points, background: of_blend(blend, encoder(points), encoder(background), encoder.sources),
+        )
