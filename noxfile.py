@@ -35,7 +35,8 @@ def lowest(session):
     """The tests, at the lowest version of each dependency that pyproject.toml allows."""
     session.install("--resolution", "lowest-direct", "-e", ".[dask]")
     session.install("-e", ".[test]")
-    session.run(*PYTEST, *session.posargs)
+    # Old releases use names that their own, newer dependencies have deprecated.
+    session.run(*PYTEST, "-W", "ignore::DeprecationWarning", *session.posargs)
 
 
 @nox.session
