@@ -9,7 +9,7 @@ from firedamp.models import kernel_machine, relevance
 from firedamp.models.decision import Decision
 from firedamp.models.scaling import Scaling
 from firedamp.models.task import Task
-from firedamp.svm import LSSVRCV, rbf
+from firedamp.svm import LSSVRCV, bordered, rbf
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(400, 5))
@@ -17,7 +17,7 @@ NOISE = RNG.normal(0, 0.1, 400)
 
 
 def test_the_inverse_gives_the_ls_svms_leave_one_out_errors():
-    inverse, y = relevance.Inverse.of(rbf.matrix(X, X, 0.2), 0.1), np.sin(X[:, 0])
+    inverse, y = bordered.Inverse.of(rbf.matrix(X, X, 0.2), 0.1), np.sin(X[:, 0])
     expected = y - LSSVRCV([10], [0.2]).fit(X, y).cv_predictions_
     np.testing.assert_allclose(inverse.matrix @ y / inverse.matrix.diagonal(), expected, atol=1e-9)
 

@@ -14,6 +14,7 @@ from scipy.optimize import minimize
 
 from firedamp._numba import summing_kernel
 from firedamp.svm import rbf
+from firedamp.svm.bordered import Inverse
 
 _EVALUATIONS = 25
 _LOG_RIDGE_RANGE = (-14.0, 4.0)
@@ -24,45 +25,6 @@ _SPREAD = {True: 0.5, False: 1.5}
 class Settings(NamedTuple):
     scales: np.ndarray
     ridge: float
-
-
-class Inverse(NamedTuple):
-    """The bordered system's inverse: ``matrix @ y`` are the coefficients, ``mean @ y`` is the intercept."""
-
-    matrix: np.ndarray
-    mean: np.ndarray
-    log_determinant: float
-
-    @classmethod
-    def of(cls, kernel: np.ndarray, ridges: np.ndarray | float) -> "Inverse":
-        system = kernel.copy()
-        system.flat[:: len(system) + 1] += ridges
-        log_determinant = _invert(system)
-        ones = system.sum(axis=1)
-        system -= np.outer(ones, ones / ones.sum())
-        return cls(system, ones / ones.sum(), log_determinant + np.log(ones.sum()))
-
-
-def _invert(system: np.ndarray) -> float:
-    """Invert a definite matrix in place and return its log determinant.
-
-    SciPy's ``dpotri`` holds the GIL. By halves, the work is NumPy's matrix products, which release it.
-    """
-    root = _inverse_cholesky(system)
-    np.matmul(root.T, root, out=system)
-    return float(-2 * np.log(root.diagonal()).sum())
-
-
-def _inverse_cholesky(system: np.ndarray) -> np.ndarray:
-    half = len(system) // 2
-    if half < 32:
-        return np.linalg.inv(np.linalg.cholesky(system))
-    root = np.zeros(system.shape)
-    root[:half, :half] = top = _inverse_cholesky(system[:half, :half])
-    below = system[half:, :half] @ top.T
-    root[half:, half:] = bottom = _inverse_cholesky(system[half:, half:] - below @ below.T)
-    root[half:, :half] = -bottom @ (below @ top)
-    return root
 
 
 @summing_kernel

@@ -2,8 +2,8 @@
 
 With rows scaled by the root of their weights, training residuals are ``M y`` for
 ``M = c I + V diag(d) V^T``, where only ``d`` depends on C. Leaving out the rows F turns theirs into
-``inv(M_FF) (M y)_F``. A full kernel has c = 0 and d = 1 / (1 + C s) for its centred eigenvalues s,
-which loses no digits however large C is. A low-rank one has c = 1 and d = -C s / (1 + C s).
+``inv(M_FF) (M y)_F``. A full kernel has c = 0 and d = 1 / (1 + C s) for its centred eigenvalues s.
+A low-rank one has c = 1 and d = -C s / (1 + C s).
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,6 @@ from firedamp._threads import slices, thread_count, thread_map
 from firedamp.svm import bordered, low_rank, rbf
 
 MAX_DENSE_ROWS = 4000
-_LOW_RANK_CELLS = 10**8
 _DENSE_BYTES_IN_FLIGHT = 2**31
 _CELLS_PER_TASK = 50_000
 _SMALL_FOLD = 24
@@ -112,39 +111,6 @@ def _from_spectrum(vectors: np.ndarray, scales: np.ndarray, identity: float, y: 
     return out
 
 
-@kernel
-def _centred_kernels(distances: np.ndarray, gammas: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Weighted and centred, with the intercept's direction moved to eigenvalue -1 so that it sorts first."""
-    size, total, root = len(weights), weights.sum(), np.sqrt(weights)
-    out, means = np.empty((len(gammas), size, size)), np.empty(size)
-    for g in range(len(gammas)):
-        for i in range(size):
-            rbf.exponentiate(distances[i], gammas[g], out[g, i])
-            means[i] = rbf.dot(out[g, i], weights) / total
-        shift = (rbf.dot(means, weights) - 1) / total
-        for i in range(size):
-            for j in range(size):
-                out[g, i, j] = (out[g, i, j] - means[i] - means[j] + shift) * root[i] * root[j]
-    return out
-
-
-def _low_rank_spectrum(
-    points: np.ndarray, weights: np.ndarray, gamma: float, n_jobs: int | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Eigenvalues and orthonormal vectors; the first is the intercept's, which no ridge shrinks."""
-    rank = int(np.clip(_LOW_RANK_CELLS // len(points), 100, low_rank.MAX_RANK))
-    features = low_rank.Features.choose(points, gamma, rank, n_jobs)
-    mean, scatter, _ = features.moments(points, np.zeros((len(points), 1)), weights)
-    values, rotation = np.linalg.eigh(scatter)
-    kept = values > 1e-13 * weights.sum()
-    values, rotation = values[kept], rotation[:, kept] / np.sqrt(values[kept])
-    vectors = np.full((len(points), 1 + len(values)), weights.sum() ** -0.5)
-    for rows, chunk in features.chunks(points):
-        vectors[rows, 1:] = (chunk - mean) @ rotation
-    vectors *= np.sqrt(weights)[:, None]
-    return np.concatenate([[np.inf], values]), vectors
-
-
 def residuals(
     points: np.ndarray,
     targets: np.ndarray,
@@ -160,7 +126,7 @@ def residuals(
     out = np.empty((len(Cs), len(gammas), len(folds.rows)))
     if size > MAX_DENSE_ROWS:
         for g, gamma in enumerate(gammas):
-            values, vectors = _low_rank_spectrum(points, weights, gamma, n_jobs)
+            values, vectors = low_rank.spectrum(points, weights, gamma, n_jobs)
             out[:, g] = _from_spectrum(vectors, -1 / (1 + ridges / values), 1.0, y, folds)
             del vectors
         return out / root[folds.rows]
@@ -168,10 +134,8 @@ def residuals(
     distances = rbf.squared_distances(points, points, n_jobs=n_jobs)
 
     def score(group: slice) -> None:
-        values, vectors = np.linalg.eigh(_centred_kernels(distances, gammas[group], weights))
-        scales = ridges / (np.maximum(values, 0)[:, None] + ridges)
-        scales[:, :, 0] = 0
-        for g in range(len(values)):
+        vectors, scales = bordered.spectra(distances, weights, ridges, gammas[group])
+        for g in range(len(vectors)):
             out[:, group.start + g] = _from_spectrum(vectors[g], scales[g], 0.0, y, folds)
 
     threads = min(thread_count(n_jobs), max(1, _DENSE_BYTES_IN_FLIGHT // (40 * size**2)))

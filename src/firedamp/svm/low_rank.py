@@ -15,6 +15,7 @@ from firedamp.svm import rbf
 
 MAX_RANK = 2000
 _CHUNK = 4096
+_SPECTRUM_CELLS = 10**8
 
 
 @dataclass(frozen=True)
@@ -72,3 +73,20 @@ def solve(
     slopes = vectors @ (vectors.T @ products / (np.maximum(values, 0) + penalty)[:, None])
     intercepts = np.average(targets, axis=0, weights=weights) - mean @ slopes
     return features.centres, features.whitener.T @ slopes, intercepts
+
+
+def spectrum(
+    points: np.ndarray, weights: np.ndarray, gamma: float, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Eigenvalues and orthonormal vectors; the first is the intercept's, which no ridge shrinks."""
+    rank = int(np.clip(_SPECTRUM_CELLS // len(points), 100, MAX_RANK))
+    features = Features.choose(points, gamma, rank, n_jobs)
+    mean, scatter, _ = features.moments(points, np.zeros((len(points), 1)), weights)
+    values, rotation = np.linalg.eigh(scatter)
+    kept = values > 1e-13 * weights.sum()
+    values, rotation = values[kept], rotation[:, kept] / np.sqrt(values[kept])
+    vectors = np.full((len(points), 1 + len(values)), weights.sum() ** -0.5)
+    for rows, chunk in features.chunks(points):
+        vectors[rows, 1:] = (chunk - mean) @ rotation
+    vectors *= np.sqrt(weights)[:, None]
+    return np.concatenate([[np.inf], values]), vectors
