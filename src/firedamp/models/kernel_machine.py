@@ -16,7 +16,7 @@ from firedamp.models import relevance
 from firedamp.models.probabilities import softmax
 from firedamp.models.scaling import Scaling
 from firedamp.models.task import Task
-from firedamp.svm import rbf
+from firedamp.svm import bordered, rbf
 from firedamp.svm.rows import Rows
 
 _ROWS_FOR_SCALES = 1200
@@ -110,7 +110,7 @@ def _fit_one(table: np.ndarray, task: Task, laplacian: bool) -> tuple[Expansion,
     parts = np.array_split(shuffled, -(-len(centres) // _ROWS_PER_PART))
     for part in parts:
         matrix = rbf.matrix(centres[part], centres[part], 1.0, 1, laplacian)
-        inverse = relevance.Inverse.of(matrix, ridge / counts[part])
+        inverse = bordered.Inverse.of(matrix, ridge / counts[part])
         coefficients[part] = own = inverse.matrix @ targets[part]
         intercepts.append(inverse.mean @ targets[part])
         errors = own / inverse.matrix.diagonal()[:, None]
