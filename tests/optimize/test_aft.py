@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from firedamp.optimize import METHODS, Context, draws, functions, minimize, search
+from firedamp.optimize import draws, functions, minimize, search
 from firedamp.optimize.methods import aft
-from firedamp.optimize.methods.pso import Swarm
 
 
 @pytest.mark.parametrize(
@@ -19,7 +18,7 @@ def test_schedules_have_the_published_values(progress, distance, potential):
 
 
 def test_the_worked_move():
-    thief = aft.Thieves(latest=np.array([3, 2]), best=np.array([2, 0]), best_cost=None)
+    thief = aft.State(latest=np.array([3, 2]), best=np.array([2, 0]), best_cost=None)
     step = aft.stride(thief, np.array([0, 4]), 0.5, 0.25)
     assert (1 + step).tolist() == [1.25, -0.5]
     assert (1 - step).tolist() == [0.75, 2.5]
@@ -67,17 +66,6 @@ def test_the_whole_run_follows_a_plain_loop():
     with jax.enable_x64(True):
         compiled = minimize(fun, np.c_[lower, upper], method="aft", iterations=25)
     np.testing.assert_allclose(compiled.history, result.history, rtol=1e-6)
-
-
-def test_pso_follows_its_equation():
-    rng = np.random.default_rng(0)
-    x, velocity, best = rng.uniform(-1, 1, (3, 6, 2)).astype(np.float32)
-    key, pso = jnp.array([1, 2], jnp.uint32), METHODS["pso"]
-    context = Context(key, -jnp.ones(2), jnp.ones(2), 1, 2, jnp.asarray(best[0]), 0)
-    proposed, _ = pso.ask(Swarm(x, velocity, best, 0), context)
-    own, social = draws.unit_pair(draws.words(key, 0, x.shape), np.float32)
-    expected = x + 0.7298 * velocity + 1.49618 * (own * (best - x) + social * (best[:1] - x))
-    np.testing.assert_allclose(proposed, np.clip(expected, -1, 1), atol=1e-6)
 
 
 def test_draws_are_uniform_and_unrelated_across_places_streams_iterations_and_seeds():

@@ -9,7 +9,7 @@ from firedamp.optimize import draws
 from firedamp.optimize.algorithm import Context, Generation, keep_better
 
 
-class Thieves(NamedTuple):
+class State(NamedTuple):
     latest: Array
     best: Array
     best_cost: Array
@@ -23,9 +23,9 @@ def perception_potential(progress: Array) -> Array:
     return 0.1 * jnp.log(2.75 * progress**0.1)
 
 
-def stride(thieves: Thieves, memory: Array, r1: Array, r2: Array) -> Array:
+def stride(state: State, memory: Array, r1: Array, r2: Array) -> Array:
     """The bracket of equations 1 and 3, before it is scaled and signed."""
-    return r1 * (thieves.best - thieves.latest) + r2 * (thieves.latest - memory)
+    return r1 * (state.best - state.latest) + r2 * (state.latest - memory)
 
 
 class AFT(NamedTuple):
@@ -44,10 +44,10 @@ class AFT(NamedTuple):
     equations, and without them the search fails away from the diagonal.
     """
 
-    def init(self, start: Generation, context: Context) -> Thieves:
-        return Thieves(start.x, start.x, start.cost)
+    def init(self, start: Generation, context: Context) -> State:
+        return State(start.x, start.x, start.cost)
 
-    def ask(self, state: Thieves, context: Context) -> tuple[Array, Thieves]:
+    def ask(self, state: State, context: Context) -> tuple[Array, State]:
         key, shape, dtype = context.key, state.best.shape, state.best.dtype
         population = shape[0]
         move = draws.uniform(key, 0, (population, 1), dtype)
@@ -62,6 +62,6 @@ class AFT(NamedTuple):
         wander = distance * context.spread(draws.unit(per_coordinate, dtype))
         return jnp.where(move > 1 - perception_potential(context.progress) / 2, wander, chase), state
 
-    def tell(self, state: Thieves, generation: Generation, context: Context) -> Thieves:
+    def tell(self, state: State, generation: Generation, context: Context) -> State:
         latest = jnp.where(generation.inside[:, None], generation.x, state.latest)
-        return Thieves(latest, *keep_better(state.best, state.best_cost, generation))
+        return State(latest, *keep_better(state.best, state.best_cost, generation))

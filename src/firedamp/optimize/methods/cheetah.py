@@ -9,7 +9,7 @@ from firedamp.optimize import draws
 from firedamp.optimize.algorithm import Context, Generation, keep_better
 
 
-class Hunt(NamedTuple):
+class State(NamedTuple):
     x: Array
     cost: Array
     home: Generation
@@ -37,11 +37,11 @@ class Cheetah(NamedTuple):
 
     least_gain: float = 0.01
 
-    def init(self, start: Generation, context: Context) -> Hunt:
+    def init(self, start: Generation, context: Context) -> State:
         clock = jnp.zeros((), start.x.dtype)
-        return Hunt(start.x, start.cost, start, context.best_x, context.best_cost, clock, context.best_cost)
+        return State(start.x, start.cost, start, context.best_x, context.best_cost, clock, context.best_cost)
 
-    def ask(self, state: Hunt, context: Context) -> tuple[Array, Hunt]:
+    def ask(self, state: State, context: Context) -> tuple[Array, State]:
         key, b = context.key, state.x
         time = (state.clock + 1) / _hunt_length(b)
         (u1, u2), (u3, u4), (u5, u6) = (
@@ -58,7 +58,7 @@ class Cheetah(NamedTuple):
         x = jnp.where(u4 > 0.25 + u5, b, x)
         return jnp.where(context.clip(x) == x, x, context.spread(u6)), state
 
-    def tell(self, state: Hunt, generation: Generation, context: Context) -> Hunt:
+    def tell(self, state: State, generation: Generation, context: Context) -> State:
         key = context.key
         x, cost = keep_better(state.x, state.cost, generation)
         best = jnp.argmin(generation.cost)
@@ -70,7 +70,7 @@ class Cheetah(NamedTuple):
         go_home = gives_up & (draws.uniform(key, 5, cost.shape, x.dtype) < 1 / 3)
         chance, place = draws.unit_pair(draws.words(key, 6, (1, len(leader))), x.dtype)
         shaken = jnp.where(chance < 0.1, context.spread(place), context.best_x[None])[0]
-        return Hunt(
+        return State(
             jnp.where(go_home[:, None], state.home.x, x),
             jnp.where(go_home, state.home.cost, cost),
             state.home,

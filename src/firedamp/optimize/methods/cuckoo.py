@@ -11,7 +11,7 @@ from firedamp.optimize.algorithm import Context, Generation
 _MANTEGNA_SIGMA = 0.6965745
 
 
-class Nests(NamedTuple):
+class State(NamedTuple):
     x: Array
     cost: Array
 
@@ -29,10 +29,10 @@ class Cuckoo(NamedTuple):
     step: float = 0.01
     discovery: float = 0.25
 
-    def init(self, start: Generation, context: Context) -> Nests:
-        return Nests(start.x, start.cost)
+    def init(self, start: Generation, context: Context) -> State:
+        return State(start.x, start.cost)
 
-    def ask(self, state: Nests, context: Context) -> tuple[Array, Nests]:
+    def ask(self, state: State, context: Context) -> tuple[Array, State]:
         key, x = context.key, state.x
 
         def fly() -> Array:
@@ -47,6 +47,6 @@ class Cuckoo(NamedTuple):
 
         return context.clip(lax.cond(context.iteration % 2 == 1, fly, discover)), state
 
-    def tell(self, state: Nests, generation: Generation, context: Context) -> Nests:
+    def tell(self, state: State, generation: Generation, context: Context) -> State:
         kept = generation.cost <= state.cost
-        return Nests(jnp.where(kept[:, None], generation.x, state.x), jnp.where(kept, generation.cost, state.cost))
+        return State(jnp.where(kept[:, None], generation.x, state.x), jnp.where(kept, generation.cost, state.cost))

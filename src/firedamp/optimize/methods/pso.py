@@ -9,7 +9,7 @@ from firedamp.optimize import draws
 from firedamp.optimize.algorithm import Context, Generation, keep_better
 
 
-class Swarm(NamedTuple):
+class State(NamedTuple):
     x: Array
     velocity: Array
     best: Array
@@ -27,15 +27,15 @@ class PSO(NamedTuple):
     inertia: float = 0.7298
     pull: float = 1.49618
 
-    def init(self, start: Generation, context: Context) -> Swarm:
-        return Swarm(start.x, jnp.zeros_like(start.x), start.x, start.cost)
+    def init(self, start: Generation, context: Context) -> State:
+        return State(start.x, jnp.zeros_like(start.x), start.x, start.cost)
 
-    def ask(self, state: Swarm, context: Context) -> tuple[Array, Swarm]:
+    def ask(self, state: State, context: Context) -> tuple[Array, State]:
         own, social = draws.unit_pair(draws.words(context.key, 0, state.x.shape), state.x.dtype)
         attraction = own * (state.best - state.x) + social * (context.best_x[None] - state.x)
         return context.clip(state.x + self.inertia * state.velocity + self.pull * attraction), state
 
-    def tell(self, state: Swarm, generation: Generation, context: Context) -> Swarm:
+    def tell(self, state: State, generation: Generation, context: Context) -> State:
         x = generation.x
         velocity = jnp.where((x > context.lower[None]) & (x < context.upper[None]), x - state.x, 0)
-        return Swarm(x, velocity, *keep_better(state.best, state.best_cost, generation))
+        return State(x, velocity, *keep_better(state.best, state.best_cost, generation))

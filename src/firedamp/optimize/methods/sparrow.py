@@ -9,7 +9,7 @@ from firedamp.optimize import draws
 from firedamp.optimize.algorithm import Context, Generation, keep_better
 
 
-class Flock(NamedTuple):
+class State(NamedTuple):
     best: Array
     best_cost: Array
 
@@ -30,10 +30,10 @@ class Sparrow(NamedTuple):
     sentinels: float = 0.1
     safety: float = 0.8
 
-    def init(self, start: Generation, context: Context) -> Flock:
-        return Flock(start.x, start.cost)
+    def init(self, start: Generation, context: Context) -> State:
+        return State(start.x, start.cost)
 
-    def ask(self, state: Flock, context: Context) -> tuple[Array, Flock]:
+    def ask(self, state: State, context: Context) -> tuple[Array, State]:
         key, p, g, dtype = context.key, state.best, context.best_x[None], state.best.dtype
         birds = (len(p), 1)
         rank = (draws.ranks(state.best_cost) + 1)[:, None].astype(dtype)
@@ -57,5 +57,5 @@ class Sparrow(NamedTuple):
         watching = draws.permutation(key, 5, len(p)) < jnp.round(self.sentinels * len(p))
         return context.clip(jnp.where(watching[:, None], watch, x)), state
 
-    def tell(self, state: Flock, generation: Generation, context: Context) -> Flock:
-        return Flock(*keep_better(*state, generation))
+    def tell(self, state: State, generation: Generation, context: Context) -> State:
+        return State(*keep_better(*state, generation))
