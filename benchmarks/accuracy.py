@@ -18,8 +18,8 @@ from sklearn import datasets
 from sklearn.metrics import balanced_accuracy_score
 
 from firedamp.evaluate.splits import duplicate_groups, hold_out
-from firedamp.models.decision import LOPSIDED, Decision
 from firedamp.models.probabilities import reweighted
+from firedamp.saved.decision import LOPSIDED, Decision
 from firedamp.study import fitting
 from firedamp.study.dataset import prepare
 from firedamp.study.options import Options

@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from firedamp.study.simulator import ROWS, TARGET, simulate
+from firedamp.demo.simulator import ROWS, TARGET, simulate
 
 LIBRARY_CASES = {
     "`SVC.fit`, 50,000 x 13": "from firedamp.svm import *; from inputs import *; SVC(10).fit(*classes(50_000, 13, 1))",

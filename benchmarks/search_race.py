@@ -17,11 +17,11 @@ import pandas as pd
 
 from firedamp._blas import single_threaded_blas
 from firedamp._threads import thread_count, thread_pool
+from firedamp.demo.simulator import TARGET, simulate
 from firedamp.models import kernel_machine, selection, tuning
 from firedamp.models.task import Task
 from firedamp.models.tuning import fitness
 from firedamp.optimize import Int, search
-from firedamp.study.simulator import TARGET, simulate
 
 
 class Clock:

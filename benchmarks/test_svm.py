@@ -102,7 +102,7 @@ def test_lssvrcv(race, seed, rows):
 
 
 def test_nested_search(race):
-    table = np.loadtxt(resources.files("firedamp.study") / "demo_files/emission.csv", delimiter=",", skiprows=1)
+    table = np.loadtxt(resources.files("firedamp.demo") / "files/emission.csv", delimiter=",", skiprows=1)
     X, y = table[:, [1, 2, 3, 5, 6, 8]], table[:, -1]
     Cs, gammas = np.geomspace(0.01, 200, 10), 1 / (2 * np.geomspace(0.01, 300, 10))
 

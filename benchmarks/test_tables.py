@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import firedamp
-from firedamp.study.simulator import TARGET, simulate
+from firedamp.demo.simulator import TARGET, simulate
 
 
 def python(*arguments):

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 from firedamp import cli
-from firedamp.study.simulator import simulate
+from firedamp.demo.simulator import simulate
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -70,7 +70,7 @@ def study(tmp_path):
 
 @pytest.fixture
 def emission():
-    return pd.read_csv(resources.files("firedamp.study") / "demo_files/emission.csv")
+    return pd.read_csv(resources.files("firedamp.demo") / "files/emission.csv")
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 
 import firedamp
 from firedamp.limits.site_file import read_limits
+from firedamp.tables.cells import Cells
 
 ROOT, PACKAGE = Path(__file__).parents[1], Path(firedamp.__file__).parent
 WITH_EXAMPLES = [
@@ -41,7 +42,7 @@ def test_the_guides_commands_run_with_its_limits(command, outburst, tmp_path, mo
     table.to_excel("faces.xlsx", index=False, engine="xlsxwriter")
     table[:3].to_excel("today.xlsx", index=False, engine="xlsxwriter")
     Path("limits.toml").write_text(blocks("docs/guide.md", "toml")[0], "utf-8")
-    assert [rule.limit for rule in read_limits("limits.toml", list(table)).rules] == [8, 0.45]
+    assert [rule.limit for rule in read_limits("limits.toml", Cells.of(table)).rules] == [8, 0.45]
     for line in blocks("docs/guide.md", "console")[0].splitlines():
         quick = ["--model", "kernel", "--no-report"] * ("classify" in line)
         assert command(*line.split()[1:], *quick).code == 0

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import firedamp
+from firedamp.demo.simulator import simulate
 from firedamp.explain import shap_values
 from firedamp.optimize import minimize
-from firedamp.study.simulator import simulate
 from firedamp.svm import LSSVRCV, SVCCV
 
 

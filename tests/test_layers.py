@@ -9,8 +9,9 @@ LAYERS = [
     "errors _blas _figure _files _lanes _numba _threads _validation",
     "optimize transformer svm",
     "models explain evaluate factors",
-    "tables store limits",
-    "study report",
+    "tables limits",
+    "saved",
+    "study demo benchmark report",
     "cli __main__ __init__",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}

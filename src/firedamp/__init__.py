@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from firedamp.errors import InputError
     from firedamp.models.estimators import AFTTransformerLSSVR, AFTTransformerSVC
-    from firedamp.study.model_file import load
+    from firedamp.saved.model_file import load
     from firedamp.tables.reader import read_table
 
 __all__ = ["AFTTransformerLSSVR", "AFTTransformerSVC", "InputError", "load", "read_table"]
@@ -16,7 +16,7 @@ _HOMES = {
     "AFTTransformerLSSVR": "models.estimators",
     "AFTTransformerSVC": "models.estimators",
     "InputError": "errors",
-    "load": "study.model_file",
+    "load": "saved.model_file",
     "read_table": "tables.reader",
 }
 _SUBPACKAGES = ("explain", "factors", "optimize", "svm", "transformer")

@@ -5,7 +5,15 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Its message is one line that names the cause and, where there is one, the remedy."""
+    """Report input that the user can mend. The message is one line that names the cause and any remedy.
+
+    Examples
+    --------
+    >>> import firedamp
+    >>> firedamp.read_table("absent.csv")
+    Traceback (most recent call last):
+    firedamp.errors.InputError: There is no file absent.csv.
+    """
 
 
 def quoted(names: Sequence[Any], separator: str = ", ", most: int = 15) -> str:

@@ -6,9 +6,9 @@ from scipy.optimize import check_grad
 
 from firedamp import AFTTransformerLSSVR
 from firedamp.models import kernel_machine, relevance
-from firedamp.models.decision import Decision
 from firedamp.models.scaling import Scaling
 from firedamp.models.task import Task
+from firedamp.saved.decision import Decision
 from firedamp.svm import LSSVRCV, bordered, rbf
 
 RNG = np.random.default_rng(0)

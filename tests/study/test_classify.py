@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from firedamp.demo.simulator import TARGET, simulate
 from firedamp.study import fitting, validation
 from firedamp.study.dataset import prepare
 from firedamp.study.options import Options
-from firedamp.study.simulator import TARGET, simulate
 from firedamp.tables.reader import TableFile
 
 
@@ -16,7 +16,7 @@ def test_the_demo_learns_and_says_that_it_is_simulated(outburst_demo):
     folder, ran = outburst_demo
     results = json.loads((folder / "results.json").read_text("utf-8"))
     scores = results["validation"]
-    assert results["grades"] == {"names": ["0.1", "0.6", "1"], "ordered": True}
+    assert results["grades"] == {"names": ["0.1", "0.6", "1"], "in_sequence": True, "ordered": True, "safe": ["0.1"]}
     assert scores["rows"] == pytest.approx(0.3 * 569, abs=2)
     assert 0.75 < scores["accuracy"] == np.trace(scores["confusion_matrix"]) / scores["rows"] < 0.97
     assert all(word in ran.out for word in ("SIMULATED", "Confusion matrix", "recall", f"{scores['accuracy']:.1%}"))
@@ -45,8 +45,8 @@ def test_held_out_rows_touch_nothing_that_is_fitted(outburst, tmp_path):
         )
         dataset = prepare(options)
         ((train, _),) = validation.plan(dataset, options).splits
-        predictor, _ = fitting.fit(dataset, train, options, fitting.search_settings(options, 1))
-        return predictor.outputs(dataset.coded[train]), predictor.decision.costs
+        model, _ = fitting.fit(dataset, train, options, fitting.search_settings(options, 1))
+        return model.outputs(dataset.coded[train]), model.decision.costs, model.guard.low
 
     outburst.loc[::9, "firmness_f"] = np.nan
     spoiled = outburst.copy()
@@ -59,7 +59,7 @@ def test_a_rare_danger_is_not_answered_with_always_safe(study):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(900, 3)), columns=["a", "b", "c"])
     table["hazard"] = 1 * (table["a"] + 1.2 * rng.normal(size=900) > 2.3)
-    scores = study("classify", table, "hazard")["validation"]
+    scores = study("classify", table, "hazard", "--safe", 0)["validation"]
     assert scores["severe_recall"] > 0.5
     assert scores["balanced_accuracy"] > 0.65
 
@@ -94,7 +94,7 @@ def test_each_way_of_splitting_holds_out_the_right_rows(study, outburst, tmp_pat
 def test_gaps_are_counted_and_text_is_used(study, outburst):
     table = outburst.astype({"depth_m": object}).assign(seam=np.where(outburst[TARGET] == "1", "deep", "top"))
     table.loc[:2, "depth_m"], table.loc[5:6, TARGET] = [None, "broken", "<400"], None
-    results = study("classify", table, TARGET.upper())
+    results = study("classify", table, TARGET.upper(), "--order", "0.1,0.6,1")
     data = results["data"]
     assert (data["rows_without_target"], data["imputed_cells"], data["stray_cells"]) == (
         2,

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import firedamp
+from firedamp.demo.simulator import TARGET
 from firedamp.models import tuning
 from firedamp.study import record
-from firedamp.study.simulator import TARGET
 
 STORED = Path(__file__).parents[1] / "data"
 
@@ -53,7 +53,7 @@ def pickled_array(_):
         (lambda: pickle.dumps(Touch()), "not a firedamp model"),
         (lambda: rewritten("0.npy", pickled_array), "not a firedamp model"),
         (
-            lambda: rewritten("manifest.json", lambda text: text.replace(b'"guard", "f', b'"os.system", "f')),
+            lambda: rewritten("manifest.json", lambda text: text.replace(b'"fields"', b'"os.system"')),
             "not a firedamp model",
         ),
         (

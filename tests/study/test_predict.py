@@ -4,7 +4,7 @@ import pytest
 import python_calamine
 
 import firedamp
-from firedamp.study.simulator import TARGET, simulate
+from firedamp.demo.simulator import TARGET, simulate
 
 CALM = simulate().query("k1_hole1 < 0.2 and gas_content_m3_t < 5 and firmness_f > 0.4").iloc[0].drop(TARGET).to_dict()
 

@@ -3,8 +3,8 @@ from html.parser import HTMLParser
 import pandas as pd
 import pytest
 
+from firedamp.demo.simulator import TARGET
 from firedamp.optimize import METHODS
-from firedamp.study.simulator import TARGET
 
 
 class Page(HTMLParser):

@@ -1,4 +1,5 @@
 import datetime
+import zipfile
 from unittest import mock
 
 import numpy as np
@@ -9,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firedamp import InputError, read_table
-from firedamp.tables import columns, dates, delimited, grades, numbers, reader, sources
-from firedamp.tables.reader import Cells, TableFile
+from firedamp.tables import columns, dates, delimited, formats, numbers
+from firedamp.tables.body import Body
+from firedamp.tables.cells import Cells
+from firedamp.tables.reader import TableFile
 
 CLEAN = "depth,gas,grade\n408,1.92,None\n1411,2.15,Severe\n420,0.5,None\n"
 EXPECTED = {"depth": [408, 1411, 420], "gas": [1.92, 2.15, 0.5], "grade": ["None", "Severe", "None"]}
@@ -70,7 +73,7 @@ def test_chinese_headers_are_readable(saved, encoding):
     assert list(read_table(saved(CLEAN.replace("depth,gas,grade", ",".join(names)), encoding))) == names
 
 
-@pytest.mark.parametrize(("label", "encoding"), [("\u2162", "utf-8"), ("\u2162", "gbk"), ("Flöz Süd", "cp1252")])
+@pytest.mark.parametrize(("label", "encoding"), [("\u2162", "utf-8"), ("\u2162", "gbk")])
 def test_one_unusual_label_does_not_mislead_the_reader(saved, label, encoding):
     content = "site\ttype\tgas\n" + f"1#\t{label}\t9.65\n2#\tIV\t10.17\n" * 12
     assert read_table(saved(content, encoding))["type"][0] == label
@@ -91,6 +94,68 @@ def test_units_and_merged_headers_label_the_columns(workbook):
     assert merged.to_dict("list") == {"face": ["A", "A"], "K1 hole 1": [0.1, 0.3], "K1 hole 2": [0.2, 0.4]}
 
 
+def test_another_code_page_has_to_be_named(saved):
+    path = saved(CLEAN.replace("gas", "gas (m\u00b3/t)"), "cp1252")
+    with pytest.raises(InputError, match="--encoding"):
+        read_table(path)
+    assert list(read_table(path, encoding="cp1252"))[1] == "gas (m\u00b3/t)"
+
+
+def test_gbk_is_read_as_unicode_is_however_late_it_shows(saved):
+    content = "a,b\n" + "1,0.2\n" * 40_000 + "\u2014\u2014,0.62 mL/(g\u00b7min)\n"
+    pd.testing.assert_frame_equal(read_table(saved(content, "gb18030")), read_table(saved(content)))
+    assert TableFile(saved(content, "gb18030")).read().encoding == "gb18030"
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "rows"),
+    [
+        ("face,CO,H2S,grade\nA,ND,ND,low\nB,12,3,high\nC,15,4,low\n", ["face", "CO", "H2S", "grade"], 3),
+        ("face,CO,H2S\nA,smell,wet\nB,12,3\nC,15,4\n", ["face", "CO", "H2S"], 3),
+        ("face,gas,k1\nA,pending,0.8\nface,gas,k1\nB,4,0.2\nC,5,0.3\n", ["face", "gas", "k1"], 3),
+        ("in,,out,\nq,c,q,c\n4,1,4,5\n4,2,5,6\n4,1,,\n", ["in q", "in c", "out q", "out c"], 3),
+        ("face,K1,,\n,1,2,3\nA,0.1,0.2,0.3\nB,0.2,0.2,0.1\n", ["face", "K1 1", "K1 2", "K1 3"], 2),
+        ("face,K1,,f\n,a,b,\n,mL/g,mL/g,-\nA,0.1,0.2,0.3\n", ["face", "K1 a (mL/g)", "K1 b (mL/g)", "f"], 1),
+        ("Mine,East,Shift,Night\nface,d,h,t\nA,1,2,3\nB,2,3,4\n", ["face", "d", "h", "t"], 2),
+        ("Gas log of the east face\ndepth gas k1\n410 4.5 0.2\n420 4.6 0.3\n", ["depth", "gas", "k1"], 2),
+    ],
+)
+def test_the_header_is_found_and_no_row_is_taken_for_it(saved, content, names, rows):
+    table = read_table(saved(content))
+    assert (list(table), len(table)) == (names, rows)
+
+
+def test_a_sheet_is_read_as_it_shows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        old, sheet = book.add_worksheet("old"), book.add_worksheet("today")
+        for number, row in enumerate(ROWS):
+            old.write_row(number, 0, row)
+        sheet.activate()
+        old.hide()
+        for number, row in enumerate([["fault", "ch4", "p", "sum"], [True], [1], [0]]):
+            sheet.write_row(number, 0, row)
+        sheet.write_column(1, 1, [0.013, 0.01234, 0], book.add_format({"num_format": "0.0%"}))
+        sheet.write_column(1, 2, [1, 2, 3], book.add_format({"num_format": '0.0" kPa"'}))
+        for number, stored in enumerate([0, 2, 2], 1):
+            sheet.write_formula(number, 3, "=1+1", value=stored)
+    table = read_table(tmp_path / "book.xlsx")
+    np.testing.assert_allclose(table.T, [[np.nan, 1, 0], [1.3, 1.234, 0], [1, 2, 3], [np.nan, 2, 2]])
+    assert table.attrs["units"] == {"ch4": "%", "p": "kPa"}
+    assert len(read_table(tmp_path / "book.xlsx", sheet="old")) == 3
+
+
+def test_an_opendocument_file_is_named_as_such(tmp_path):
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as archive:
+        archive.writestr("content.xml", "")
+    with pytest.raises(InputError, match="ODS"):
+        read_table(tmp_path / "book.ods")
+
+
+def test_a_small_table_on_another_sheet_is_not_passed_over(workbook):
+    with pytest.raises(InputError, match="several sheets"):
+        read_table(workbook(east=ROWS, west=ROWS[:2]))
+
+
 def test_several_sheets_need_a_choice(workbook):
     path = workbook(east=ROWS, west=ROWS[:3])
     with pytest.raises(InputError, match=r"'east', 'west'.*--sheet"):
@@ -105,10 +170,22 @@ def test_several_sheets_need_a_choice(workbook):
         ("a,b\n", "no rows"),
         ("1,2.5\n3,4.5\n", "No header"),
         ("depth\n1\n2\n", "single column"),
-        (CLEAN.replace("2.15", "2,15"), "Line 3 has 4 cells"),
-        (CLEAN.replace("None", '"None', 1), "line 2.*quotation"),
+        (CLEAN.replace("2.15", "2,15"), "Row 3 has 4 cells"),
+        (CLEAN.replace("None", '"None', 1), "Row 2.*quotation"),
         ('a,b\n"1,234",1\n"2,345",2\n', "Row 2.*1.234 or 1234.*--decimal"),
-        ("a,b\n0.7 MPa,1\n650 kPa,2\n", "mixes the units"),
+        ("a,b\n0.7 MPa,1\n650 m,2\n", "Row 3.*'m' cannot be converted to 'MPa'"),
+        ("a,b\n0.7,1\n0.6,1\n650 kPa,2\n", "Row 4.*far from the numbers that have no unit"),
+        ('a,b,c\nA,",1\nB,",2\n', "Row 2.*ditto"),
+        ('a,b,c,d\nA,1,2,3\nB,",",2\n', "Row 3.*ditto"),
+        ("a  b  c\n1  2  3\n4     6\n7  8  9\n", "Row 3.*spaces do not show"),
+        ("7,1.5,x\n" + CLEAN, "Row 1 holds readings"),
+        (CLEAN + "\n深度,瓦斯,等级\n500,3,None\n", "Row 6.*another table"),
+        (CLEAN + "\ndepth (ft),gas,grade\n500,3,None\n", r"Row 6.*'depth \(ft\)'"),
+        (CLEAN + "ft,m3/t,\n500,3,None\n", "Row 5 states other units"),
+        ("a,b,,a,b\n1,2,,3,4\n", "side by side"),
+        ("a,b,,,\n1,2,,,\n1,2,,a,b\n1,2,,3,4\n", "Row 3 starts a second table beside"),
+        ("% bumps\n@relation x\n@data\n1,2\n", "ARFF"),
+        ("<html><table><tr><td>1", "web page"),
         ("a,,column 2\n1,2,3\n4,5,6\n", "names repeat: 'column 2'"),
         ("PK\x03\x04 and no more", "workbook"),
         ("PAR1 and no more", "Parquet"),
@@ -124,17 +201,17 @@ def test_limits_of_size_are_refused(saved, monkeypatch):
         TableFile(saved(CLEAN)).read(max_rows=2)
     with pytest.raises(InputError, match="2,001 columns"):
         read_table(saved(",".join(["x"] * 2001)))
-    monkeypatch.setattr(sources, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(formats, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="larger than the limit"):
         read_table(saved(CLEAN))
 
 
 def test_chunks_lose_no_row(saved, monkeypatch):
-    monkeypatch.setattr(reader, "_CELLS_PER_CHUNK", 1)
+    monkeypatch.setattr(delimited, "_MOST_LINES_PER_BLOCK", 1000)
     chunks = list(TableFile(saved("a,b\n" + "".join(f"{k},{k}.5\n" for k in range(2500)) + "Mean,3\n")).chunks())
     assert len(chunks) == 3
-    assert np.concatenate([chunk.readings("a").values for chunk in chunks]).tolist() == list(range(2500))
-    assert chunks[-1].skipped == [2502]
+    assert np.concatenate([chunk.without_asides().readings("a").values for chunk in chunks]).tolist() == [*range(2500)]
+    assert chunks[-1].frame.index[chunks[-1].aside].tolist() == [2502]
 
 
 def test_stray_words_never_make_a_column_text(saved):
@@ -150,7 +227,9 @@ def test_numbers_read_back_in_either_convention(value, pattern, continental):
     assert numbers.parse(cell).value == float(written.replace(",", ""))
 
 
-@pytest.mark.parametrize("cell", ["1#", "3-5", "1.2.3", "10\u00b3", "1 2", "2024-10-07", "III", "inf", True])
+@pytest.mark.parametrize(
+    "cell", ["1#", "3-5", "1.2.3", "10\u00b3", "1 2", "2024-10-07", "III", "inf", True, "4.5 m3/t-9.5", "2 holes"]
+)
 def test_what_is_no_number_is_not_read_as_one(cell):
     assert numbers.parse(cell) is None
 
@@ -175,10 +254,11 @@ def test_row_numbers_dates_and_identifiers_are_left_out():
     assert list(left_out.values()) == ["row number", "identifier", "identifier", "dates", "dates", "dates", "constant"]
 
 
-def test_columns_match_by_spelling_but_never_across_units():
+def test_columns_match_by_spelling_and_across_units():
     assert columns.locate(["Gas (m3/t)", "k1_a"], ["K1 A", "gas"]) == ["gas", "K1 A"]
+    assert columns.locate(["pressure (MPa)"], ["pressure/kPa"]) == ["pressure/kPa"]
     with pytest.raises(InputError, match="lacks"):
-        columns.locate(["pressure (MPa)"], ["pressure (kPa)"])
+        columns.locate(["K1 (left)"], ["K1 (right)"])
 
 
 def test_day_and_month_are_told_by_the_column_or_not_at_all():
@@ -191,19 +271,6 @@ def test_day_and_month_are_told_by_the_column_or_not_at_all():
         ranks("02/03/2024", "03/02/2024")
 
 
-@pytest.mark.parametrize(
-    ("cells", "order", "expected"),
-    [
-        (["1.0", "0,6", "1", "0.10"], None, (["0.1", "0.6", "1"], True)),
-        (["Severe", "None", " severe.", "moderate"], None, (["None", "moderate", "Severe"], True)),
-        (["b", "a", "c"], None, (["a", "b", "c"], False)),
-        (["b", "a", "c"], ["C", "a", "b"], (["c", "a", "b"], True)),
-    ],
-)
-def test_grades_and_their_order(cells, order, expected):
-    assert grades.read(Cells.of(pd.DataFrame({"g": cells * 3})), "g", order) == expected
-
-
 ODD_LINES = [
     "",
     ",,",
@@ -212,30 +279,30 @@ ODD_LINES = [
     '7,1.5,"two\nlines"',
     "8, 2.5, x",
     "9,3",
-    "Average,2,",
+    "gas,depth,grade",
     "5,,",
     "1,2,3,4",
 ]
 
 
 @given(
-    st.lists(st.tuples(st.integers(0, 2999), st.sampled_from(ODD_LINES)), max_size=3), st.sampled_from(["\n", "\r\n"])
+    st.lists(st.tuples(st.integers(3, 999), st.sampled_from(ODD_LINES)), max_size=3), st.sampled_from(["\n", "\r\n"])
 )
-def test_reading_in_bulk_changes_nothing(tmp_path_factory, odd_lines, end):
-    lines = [f"{k},{k % 7}.5,{'ab'[k % 2]}" for k in range(3000)]
+def test_neither_blocks_nor_the_quick_test_of_plain_rows_changes_anything(tmp_path_factory, odd_lines, end):
+    lines = [f"{k},{k % 7}.5,{'ab'[k % 2]}" for k in range(1000)]
     for place, line in odd_lines:
         lines[place] = line
     path = tmp_path_factory.getbasetemp() / "long.csv"
-    path.write_bytes(end.join(["depth,gas,grade", *lines, "Mean,3,", *[",,"] * 900]).encode())
+    path.write_bytes(end.join(["depth,gas,grade", *lines, "Mean,3,", *[",,"] * 500]).encode())
 
     def read():
         try:
             cells = TableFile(path).read()
         except InputError as error:
             return str(error)
-        return cells.frame.to_dict("split"), cells.skipped
+        return cells.frame.to_dict("split"), cells.aside.tolist()
 
-    with mock.patch.object(delimited, "_MOST_LINES_PER_BLOCK", 467), mock.patch.object(reader, "_CELLS_PER_CHUNK", 1):
-        in_bulk = read()
-        with mock.patch.object(delimited, "_in_bulk", return_value=None):
-            assert in_bulk == read()
+    with mock.patch.object(delimited, "_MOST_LINES_PER_BLOCK", 467):
+        in_blocks = read()
+    with mock.patch.object(Body, "_suspects", lambda _, block: np.ones(len(block.frame), bool)):
+        assert in_blocks == read()

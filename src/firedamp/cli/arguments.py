@@ -39,7 +39,7 @@ Split = Annotated[Literal["random", "order"], Option(help="'order' holds out the
 Time = Annotated[str | None, Option(metavar="COL", help="Hold out the latest 30% by this column.")]
 Group = Annotated[str | None, Option(metavar="COL", help="Hold out whole faces or mines.")]
 Validate = Annotated[Path | None, Option(metavar="TABLE", help="Train on all rows, and validate on this table.")]
-Limits = Annotated[Path | None, Option(metavar="TOML", help="Statutory limits to store in the model.")]
+Limits = Annotated[Path | None, Option(metavar="TOML", help="Statutory or site limits to store in the model.")]
 Simulated = Annotated[bool, Option("--simulated", help="Label every output as coming from simulated data.")]
 
 

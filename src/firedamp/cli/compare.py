@@ -33,8 +33,8 @@ def compare(
     decimal: take.Decimal = None,
 ) -> None:
     """Run optimisers side by side at equal evaluations: 30 x 350 on test functions, or 10 x 5 on a table."""
+    from firedamp.benchmark import comparison
     from firedamp.report import tables, words
-    from firedamp.study import comparison
     from firedamp.study.options import Options
     from firedamp.tables.reader import TableFile
 

@@ -51,6 +51,10 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         group: take.Group = None,
         validate: take.Validate = None,
         order: Annotated[str | None, Option(metavar="A,B,C", help=take.ORDER_HELP, hidden=not classifies)] = None,
+        safe: Annotated[
+            str | None,
+            Option(metavar="A,B", help="The grades that raise no alarm; '' for none.", hidden=not classifies),
+        ] = None,
         recall: Annotated[
             float | None,
             Option(help="A goal for the most severe grade's recall, such as 0.95.", hidden=not classifies),
@@ -72,8 +76,8 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         from firedamp.study.options import Options
         from firedamp.tables.reader import TableFile
 
-        if not classifies and (order is not None or recall is not None):
-            raise InputError("--order and --recall are for grades. Use `firedamp classify`.")
+        if not classifies and (order, safe, recall) != (None, None, None):
+            raise InputError("--order, --safe and --recall are for grades. Use `firedamp classify`.")
         options = Options(
             TableFile(table, sheet, encoding, decimal),
             target,
@@ -88,6 +92,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
             group=group,
             validate=None if validate is None else TableFile(validate, validate_sheet, encoding, decimal),
             order=take.grade_order(order),
+            safe=None if safe is None else take.listed(safe),
             recall=recall,
             ignore=ignore or [],
             keep=keep or [],
@@ -114,7 +119,7 @@ def demo(
     report: take.Report = True,
 ) -> None:
     """Grade simulated outburst readings, or forecast the emission paper's 18 rows."""
-    from firedamp.study.demo import CREDITS, prepare_demo
+    from firedamp.demo.studies import CREDITS, prepare_demo
 
     out = out or Path("firedamp-demo", name)
     options = prepare_demo(name, out, model=model, budget=budget, seed=seed)

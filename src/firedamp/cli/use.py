@@ -13,11 +13,11 @@ from firedamp.cli import terminal
 if TYPE_CHECKING:
     import pandas as pd
 
-    from firedamp.study.table_model import TableModel
+    from firedamp.saved.model import TableModel
 
 
 def _open(model: Path, table: Path, out: Path | None) -> "TableModel":
-    from firedamp.study.model_file import FILE_NAME, load
+    from firedamp.saved.model_file import FILE_NAME, load
 
     model = model / FILE_NAME if model.is_dir() else model
     protect_inputs([out], [model, table])
@@ -38,18 +38,13 @@ def predict(
 ) -> None:
     """Write the table's columns and then the model's answers, as CSV."""
     from firedamp.report import words
-    from firedamp.study.predicting import Predictions
+    from firedamp.saved.predicting import Predictions
     from firedamp.tables.reader import TableFile
     from firedamp.tables.writer import write_table
 
     predictions = Predictions(_open(model, table, out), TableFile(table, sheet, encoding, decimal), level)
     write_table(predictions, out)
-    terminal.say(
-        f"Rows: {', '.join(f'{count:,} {status}' for status, count in predictions.counts.items())}.",
-        aside=True,
-    )
-    if predictions.skipped:
-        terminal.say(words.skipped(predictions.skipped), aside=True)
+    terminal.say(*words.tallies(predictions.statuses, predictions.verdicts, predictions.encoding), aside=True)
 
 
 def explain(
@@ -57,7 +52,7 @@ def explain(
     table: take.Table,
     out: take.OutFile = None,
     csv: Annotated[bool, Option("--csv", help="Print CSV, not words.")] = False,
-    grade: Annotated[str | None, Option(help="Explain this grade's probability, not the risk.")] = None,
+    grade: Annotated[str | None, Option(help="Explain this grade's probability.")] = None,
     indicator: take.Indicator = None,
     coalitions: Annotated[
         int, Option(min=2, max=2**20, metavar="N", help="For each row. More is slower and closer.")
@@ -67,8 +62,8 @@ def explain(
     encoding: take.Encoding = None,
     decimal: take.Decimal = None,
 ) -> None:
-    """Say for each row what raised and what lowered the risk."""
-    from firedamp.study.explaining import explain_table, in_words
+    """Say for each row what raised and what lowered the answer."""
+    from firedamp.saved.explaining import explain_table, in_words
     from firedamp.tables.reader import TableFile
     from firedamp.tables.writer import write_table
 
@@ -115,7 +110,7 @@ def factors(
     )
     results = record.plain(factor_table.of_table(options, rho, scaling))
     if json:
-        terminal.say(record.to_json(results))
+        terminal.say(record.to_json(results, ascii_only=True))  # valid whatever the encoding of standard output
         return
     terminal.say(*[words.SIMULATED] * results["simulated"], *words.data_notes(results))
     terminal.show(tables.factors(results))

@@ -5,27 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firedamp.tables.columns import Column, code
-from firedamp.tables.reader import Cells
+from firedamp.tables import columns, units
+from firedamp.tables.cells import Cells
+from firedamp.tables.columns import Column
+from firedamp.tables.names import repeats_of
+from firedamp.tables.readings import Readings
 
 REACHED, NOT_ASSESSED, NOT_REACHED = "limit reached", "not assessed", "no limit reached"
 # A spreadsheet's 0.5 may be stored as 0.49999999999999994, or in float32.
 _ROUNDING = 1e-7
-
-
-@dataclass(frozen=True)
-class Rule:
-    indicator: str
-    columns: list[str]
-    limit: float
-    zone_limit: float
-    unit: str
-    source: str
-
-
-class Verdicts(NamedTuple):
-    verdict: np.ndarray
-    detail: np.ndarray
 
 
 def add_note(notes: np.ndarray, rows: np.ndarray, texts: list[str] | str) -> None:
@@ -35,38 +23,124 @@ def add_note(notes: np.ndarray, rows: np.ndarray, texts: list[str] | str) -> Non
 
 
 @dataclass(frozen=True)
+class Rule:
+    """One indicator's limits, in ``unit``, for each of its ``columns``.
+
+    A reading is dangerous from ``limit`` up, or from ``zone_limit`` up in a structural zone, and from
+    ``lower_limit`` down. Each is ``None`` if there is no such limit.
+    """
+
+    indicator: str
+    columns: list[Column]
+    limit: float | None
+    zone_limit: float | None
+    lower_limit: float | None
+    unit: str
+    source: str
+
+    def bounds(self, in_zone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's lower and upper limit."""
+        upper = np.where(in_zone, self.zone_limit or np.inf, self.limit or np.inf)
+        return np.full(len(in_zone), self.lower_limit or -np.inf), upper
+
+    def breaches(self, what: str, least: np.ndarray, most: np.ndarray, in_zone: np.ndarray) -> np.ndarray:
+        """For each row whose span from ``least`` to ``most`` reaches a limit, a note that starts with ``what``."""
+        notes, (lower, upper) = np.full(len(least), "", object), self.bounds(in_zone)
+        for reached, values, bounds, kind in (
+            (most >= upper * (1 - _ROUNDING), most, upper, "limit"),
+            (least <= lower * (1 + _ROUNDING), least, lower, "lower limit"),
+        ):
+            pairs = zip(values[reached].tolist(), bounds[reached].tolist(), strict=True)
+            texts = [
+                f"{what} {value:g}, {kind} {f'{bound:g} {self.unit}'.strip()} ({self.source})" for value, bound in pairs
+            ]
+            add_note(notes, reached, texts)
+        return notes
+
+    def holes(self, cells: Cells) -> list[tuple[str, Readings | None]]:
+        """Each column's name and readings, or ``None`` if the table lacks it. A repeat of a column is one more hole."""
+        wanted = [column.name for column in self.columns]
+        found = columns.locate(wanted, cells.names, optional=wanted)
+        holes: dict[str, Readings | None] = {}
+        for column, name in zip(self.columns, found, strict=True):
+            if name is None:
+                holes[column.name] = None
+                continue
+            for hole in [name, *(one for one in repeats_of(name, cells.names, column.unit) if one not in found)]:
+                holes[hole] = cells.readings(hole, column.unit, self.unit, learned_as=column.name)
+        return list(holes.items())
+
+    def in_own_unit(self, values: np.ndarray) -> np.ndarray:
+        """From the unit of the rule's first column."""
+        return units.convert(values, self.columns[0].unit or self.unit, self.unit)
+
+    def in_column_unit(self, values: np.ndarray) -> np.ndarray:
+        return units.convert(values, self.unit, self.columns[0].unit or self.unit)
+
+
+class Judgement(NamedTuple):
+    """For each row: ``REACHED``, ``NOT_ASSESSED`` or ``NOT_REACHED``; why; and whether it is in a structural zone."""
+
+    outcome: np.ndarray
+    detail: np.ndarray
+    in_zone: np.ndarray
+
+
+@dataclass(frozen=True)
 class Limits:
-    """Rows whose ``zone_column`` is at most ``zone_distance``, or unknown, are in a structural zone."""
+    """The limits of a site.
+
+    Attributes
+    ----------
+    edition : the regulation that some rule is taken from, or empty.
+    rules : the limits on readings.
+    forecast : the limit on the quantity that the model forecasts, if it has one.
+    zone_column, zone_distance : a row is in a structural zone unless this column shows it to be farther away than
+        that. With no such column every row is, and a site that has no zones has no stricter ``zone_limit``.
+    """
 
     edition: str
     rules: list[Rule]
-    zone_column: str | None = None
+    forecast: Rule | None = None
+    zone_column: Column | None = None
     zone_distance: float = 0.0
 
     @property
     def columns(self) -> list[Column]:
-        names = [name for rule in self.rules for name in rule.columns]
-        return [Column(name) for name in dict.fromkeys([*names, *filter(None, [self.zone_column])])]
+        rules = [*self.rules, *filter(None, [self.forecast])]
+        return [*(column for rule in rules for column in rule.columns), *filter(None, [self.zone_column])]
 
-    def judge(self, cells: Cells) -> Verdicts:
-        """A column that the table lacks leaves its rows not assessed."""
-        place = {column.name: index for index, column in enumerate(self.columns)}
-        coded, rows = code(cells, self.columns, optional=place), len(cells)
-        in_zone = np.zeros(rows, bool)
-        if self.zone_column is not None:
-            in_zone = ~(coded.values[:, place[self.zone_column]] > self.zone_distance)
-        alarms, gaps = np.full(rows, "", object), np.full(rows, "", object)
-        for rule in self.rules:
-            limit = np.where(in_zone, rule.zone_limit, rule.limit)
-            for name in rule.columns:
-                reading, unsure = coded.values[:, place[name]], coded.unsure[:, place[name]]
-                reached = reading >= limit * (1 - _ROUNDING)
-                texts = [
-                    f"{name} is {value:g}, limit {f'{bound:g} {rule.unit}'.strip()} ({rule.source})"
-                    for value, bound in zip(reading[reached].tolist(), limit[reached].tolist(), strict=True)
-                ]
-                add_note(alarms, reached, texts)
-                add_note(gaps, ~reached & (unsure | ~(reading >= 0)), f"{name} has no usable reading")
-        verdict = np.where(alarms != "", REACHED, np.where(gaps != "", NOT_ASSESSED, NOT_REACHED))
-        add_note(alarms, gaps != "", list(gaps[gaps != ""]))
-        return Verdicts(verdict.astype(object), alarms)
+    def _in_zone(self, cells: Cells) -> np.ndarray:
+        if self.zone_column is None:
+            return np.ones(len(cells), bool)
+        distance = Rule("", [self.zone_column], None, None, None, self.zone_column.unit, "")
+        nearest = [np.full(len(cells), np.nan) if hole is None else hole.least for _, hole in distance.holes(cells)]
+        return ~(np.min(nearest, axis=0) > self.zone_distance * (1 + _ROUNDING))
+
+    def judge(self, cells: Cells) -> Judgement:
+        """A column that the table lacks leaves its rows not assessed. The forecast quantity may be absent."""
+        in_zone, rows = self._in_zone(cells), len(cells)
+        alarms, doubts = np.full(rows, "", object), np.full(rows, "", object)
+        for rule in [*self.rules, *filter(None, [self.forecast])]:
+            for name, readings in rule.holes(cells):
+                if readings is None:
+                    add_note(doubts, np.full(rows, rule is not self.forecast), f"{name} has no usable reading")
+                    continue
+                # A cell such as <0.1 is judged at its bound, and -999 is a code for a missing reading.
+                least, most = (np.where(np.isinf(end), readings.values, end) for end in (readings.least, readings.most))
+                notes = rule.breaches(f"{name} is", np.where(least >= 0, least, np.nan), most, in_zone)
+                add_note(alarms, notes != "", list(notes[notes != ""]))
+                unusable = readings.unreadable | (readings.values < 0)
+                if rule is not self.forecast:
+                    unusable |= np.isnan(readings.values)
+                if rule.limit is not None:
+                    unusable |= np.isinf(readings.most)
+                if rule.lower_limit is not None:
+                    unusable |= np.isinf(readings.least)
+                add_note(doubts, unusable & (notes == ""), f"{name} has no usable reading")
+                add_note(
+                    doubts, readings.in_stated_unit, f"{name} is in {readings.stated_unit}, but its limit has no unit"
+                )
+        outcome = np.where(alarms != "", REACHED, np.where(doubts != "", NOT_ASSESSED, NOT_REACHED))
+        add_note(alarms, doubts != "", list(doubts[doubts != ""]))
+        return Judgement(outcome.astype(object), alarms, in_zone)

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from firedamp import _validation as check
-from firedamp.models import selection, tuning
+from firedamp.explain.coded import CodedModel
+from firedamp.models import explained, selection, tuning
 from firedamp.models.probabilities import reweighted
 from firedamp.models.task import Task
 
@@ -36,6 +37,9 @@ class _BaseHybrid(BaseEstimator):
     def _outputs(self, X: ArrayLike) -> np.ndarray:
         table = check.fitted_table(self, X)
         return self.model_(table, self.n_jobs)
+
+    def _coded_model(self, *tables: Any) -> CodedModel:
+        return explained.of_estimator(self, *tables)
 
 
 class AFTTransformerSVC(ClassifierMixin, _BaseHybrid):

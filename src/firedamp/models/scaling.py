@@ -7,8 +7,8 @@ import numpy as np
 from firedamp._numba import kernel
 from firedamp.svm import rbf
 
-_KNOTS = 128
-_HALVINGS = tuple(_KNOTS >> shift for shift in range(1, _KNOTS.bit_length()))
+KNOTS = 128
+_HALVINGS = tuple(KNOTS >> shift for shift in range(1, KNOTS.bit_length()))
 
 
 @kernel
@@ -39,7 +39,7 @@ class Scaling:
     @classmethod
     def fit(cls, table: np.ndarray, rank_share: float) -> "Scaling":
         """``rank_share`` 0 is the usual standard score; 0.5 averages that with the standardised rank."""
-        knots = np.ascontiguousarray(np.quantile(table, np.linspace(0, 1, _KNOTS), axis=0).T)
+        knots = np.ascontiguousarray(np.quantile(table, np.linspace(0, 1, KNOTS), axis=0).T)
         ranks = np.stack([own.searchsorted(own, "left") + own.searchsorted(own, "right") for own in knots]) * 1.0
         linear = cls(knots, knots, np.ones(len(knots)))._standardised(table)
         ranked = cls(knots, ranks, np.zeros(len(knots)))._standardised(table)

@@ -136,7 +136,8 @@ def render(results: Results) -> str:
         sections = {
             "The table": [words.delivered(results), *words.data_notes(results)],
             "How well it does": _validation(results),
-            "Statutory limits": results["limits"] and _limits(results["limits"]),
+            "Statutory limits" if (results["limits"] or {}).get("edition") else "Limits": results["limits"]
+            and _limits(results["limits"]),
             "What drives the answer": _why(results["explanation"]),
             "Factors": results["factors"] and _factors(results["factors"]),
             "The search": results["search"] and _search(results["search"]),

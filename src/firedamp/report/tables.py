@@ -93,24 +93,29 @@ def factors(section: dict[str, Any]) -> Table:
 
 
 def limit_rules(section: dict[str, Any]) -> Table:
+    zone = section["zone"]
+
     def limit(rule: dict[str, Any]) -> str:
-        zoned = section["zone"]["column"] and rule["zone_limit"] < rule["limit"]
-        zone = (
-            f" ({rule['zone_limit']:g} where {section['zone']['column']} ≤ {section['zone']['within']:g})"
-            if zoned
-            else ""
-        )
-        return f"{rule['limit']:g} {rule['unit']}{zone}"
+        parts = [] if rule["lower_limit"] is None else [f"≤ {rule['lower_limit']:g} {rule['unit']}"]
+        if rule["limit"] is not None and zone["column"] and rule["zone_limit"] < rule["limit"]:
+            where = f"{rule['zone_limit']:g} unless {zone['column']} > {zone['within']:g}"
+            parts.append(f"≥ {rule['limit']:g} {rule['unit']} ({where})")
+        elif rule["limit"] is not None:
+            strict = " (as in a structural zone)" if rule["zone_limit"] < rule["limit"] else ""
+            parts.append(f"≥ {rule['zone_limit']:g} {rule['unit']}{strict}")
+        return " or ".join(parts)
 
     rows = [[", ".join(rule["columns"]), limit(rule), rule["source"]] for rule in section["rules"]]
-    return Table(f"Limits: {section['edition']}", ["columns", "dangerous from", "source"], rows)
+    return Table("Limits: " + (section["edition"] or "the site's own"), ["columns", "dangerous", "source"], rows)
 
 
 def limit_comparison(section: dict[str, Any]) -> Table:
     keys = ("dangers", "dangers_missed", "severe_missed", "false_alarms")
     rows = [[name, *(str(counts[key]) for key in keys)] for name, counts in section["comparison"].items()]
     header = ["alarm from", "dangerous rows", "no alarm", "severe with no alarm", "false alarms"]
-    return Table("Held-out rows; any grade above the lowest is a danger", header, rows)
+    return Table(
+        "Held-out rows; a danger is a grade that is not safe, or a target that reached its limit", header, rows
+    )
 
 
 def repeat(section: dict[str, Any]) -> Table:

@@ -1,5 +1,6 @@
 """The findings in plain words, for the page and the terminal alike."""
 
+from collections.abc import Mapping
 from typing import Any
 
 Results = dict[str, Any]
@@ -55,7 +56,8 @@ def dangers(results: Results) -> str:
         )
     if not grades["ordered"]:
         return (
-            "The grades have no known order, so missed dangers are not counted. If they have one, give it with --order."
+            "It is not known which grade is the most severe, so no mistake counts as worse than another. "
+            "If there is one, list the grades from the least severe with --order."
         )
     severe = f"No held-out row had the most severe grade, {grades['names'][-1]}, so its recall is unknown."
     if scores["severe_rows"]:
@@ -94,6 +96,9 @@ def findings(results: Results) -> list[str]:
             rivals(results),
             f"The factors that matter most are {', '.join(results['explanation']['ranking'][:3])}.",
         ]
+    if failed := results.get("baselines_left_out"):
+        reasons = "; ".join(f"{name} ({why})" for name, why in failed.items())
+        lines.append(f"Baselines that could not be fitted: {reasons}.")
     if comparison := (results["limits"] or {}).get("comparison"):
         alone, both = comparison["limits alone"], comparison["limits and model"]
         lines.append(
@@ -116,8 +121,19 @@ def data_notes(results: Results) -> list[str]:
     def by_column(counts: dict[str, Any]) -> str:
         return ", ".join(f"{name} ({note})" for name, note in counts.items())
 
-    if (results.get("grades") or {}).get("ordered"):
-        lines.append(f"Grades, least severe first: {' < '.join(results['grades']['names'])}.")
+    if data["encoding"]:
+        lines.append(read_as(data["encoding"]))
+    if grades := results.get("grades"):
+        if grades["in_sequence"]:
+            order = "least severe first" if grades["ordered"] else "in sequence, with neither end taken for the worse"
+            lines.append(f"Grades, {order}: {' < '.join(grades['names'])}.")
+        if grades["safe"] is not None and "validation" in results:
+            safe = ", ".join(grades["safe"])
+            lines.append(
+                f"Grades that raise no alarm: {safe}."
+                if safe
+                else "No grade is safe, so every graded row is dangerous. If one is, name it with --safe."
+            )
     if data["left_out_columns"]:
         lines.append(f"Columns left out: {by_column(data['left_out_columns'])}.")
     if unused := results.get("model", {}).get("unused_columns"):
@@ -135,5 +151,23 @@ def data_notes(results: Results) -> list[str]:
     return lines
 
 
+def read_as(encoding: str) -> str:
+    return f"The file was read as {encoding}. If its words look wrong, name its --encoding."
+
+
+def tallies(statuses: Mapping[str, int], verdicts: Mapping[str, int], encoding: str) -> list[str]:
+    """The summary of a file's answers."""
+
+    def listed(counts: Mapping[str, int]) -> str:
+        return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+    lines = [read_as(encoding)] if encoding else []
+    lines.append(f"Rows: {listed(statuses)}.")
+    if verdicts:
+        lines.append(f"Verdicts: {listed({'alarm': 0, 'not assessed': 0, **verdicts})}.")
+    return lines
+
+
 def skipped(rows: list[int]) -> str:
-    return f"Rows skipped as totals or notes: {', '.join(map(str, sorted(rows)[:20]))}{' and more' * (len(rows) > 20)}."
+    listed = ", ".join(map(str, rows[:20])) + (" and more" if len(rows) > 20 else "")
+    return f"Rows skipped as titles, totals or notes: {listed}."

@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from firedamp.errors import InputError
-from firedamp.limits.rules import Limits
+from firedamp.errors import InputError, quoted
+from firedamp.limits import direction
+from firedamp.limits.rules import Judgement, Limits
 from firedamp.limits.site_file import read_limits
 from firedamp.study.options import Options
-from firedamp.tables import columns, dates, grades, numbers, text
+from firedamp.tables import columns, dates, grades
+from firedamp.tables.cells import Cells
 from firedamp.tables.columns import Column
 from firedamp.tables.encoder import MAX_INPUTS
 from firedamp.tables.grades import Grades
-from firedamp.tables.reader import Cells
+from firedamp.tables.names import find_name
+from firedamp.tables.readings import holds_numbers
 
 MAX_ROWS = 100_000
 MAX_CELLS = 10_000_000
@@ -33,11 +36,13 @@ class Dataset:
     y: np.ndarray
     row_numbers: np.ndarray
     target: str
+    target_unit: str
+    ignored: list[str]
     grades: Grades | None
     groups: np.ndarray | None
     times: np.ndarray | None
     limits: Limits | None
-    limit_verdicts: np.ndarray | None
+    judgement: Judgement | None
     indicators: dict[str, list[str]]
     notes: dict[str, Any]
     external: int = 0
@@ -59,44 +64,37 @@ class Dataset:
         return np.zeros(len(self.y), np.int64) if self.grades is None else self.y
 
 
-def _with_target(cells: Cells, target: str, known: Grades | None) -> tuple[Cells, np.ndarray]:
-    if known is None and not numbers.holds_numbers(cells.frame[target]):
+def _with_target(cells: Cells, target: str, unit: str, known: Grades | None) -> tuple[Cells, np.ndarray]:
+    if known is None and not holds_numbers(cells.frame[target]):
         raise InputError(f"{target!r} holds words, not a quantity. For grades use `firedamp classify`.")
-    y = cells.readings(target).values if known is None else known.code(cells, target)
+    y = cells.readings(target, unit).values if known is None else known.code(cells, target)
     kept = np.flatnonzero(~np.isnan(y) if known is None else y >= 0)
     return cells.take(kept), y[kept]
 
 
-def find_indicators(indicators: dict[str, list[str]], names: list[str]) -> dict[str, list[str]]:
-    found = {
-        name: [text.find_name(one, names, "feature column") for one in members] for name, members in indicators.items()
-    }
-    members = [member for group in found.values() for member in group]
-    if len(set(members)) < len(members):
-        raise InputError("A column can belong to only one --indicator.")
-    return found
-
-
 def prepare(options: Options, least_rows: int = MIN_ROWS) -> Dataset:
-    whole = options.table.read(MAX_ROWS, MAX_CELLS)
-    target = text.find_name(options.target, whole.names)
-    time, group = (name and text.find_name(name, whole.names) for name in (options.time, options.group))
-    keep = [text.find_name(name, whole.names) for name in options.keep]
+    with_asides = options.table.read([options.target], MAX_ROWS, MAX_CELLS)
+    whole = with_asides.without_asides()
+    target = find_name(options.target, whole.names)
+    time, group = (name and find_name(name, whole.names) for name in (options.time, options.group))
+    keep = [find_name(name, whole.names) for name in options.keep]
     if target in (time, group):
         raise InputError(f"{target!r} is the target, so it cannot also split the rows.")
-    limits = None if options.limits is None else read_limits(options.limits, whole.names)
-    known = grades.read(whole, target, options.order) if options.classifies else None
-    if options.recall is not None and not (known and known.ordered):
-        raise InputError("--recall needs to know the most severe grade. List the grades with --order.")
-    cells, y = _with_target(whole, target, known)
+    limits = None if options.limits is None else read_limits(options.limits, whole, target)
+    if limits and limits.forecast and options.classifies:
+        raise InputError(f"{target!r} holds the grades, so it cannot have a limit. Name the safe ones with --safe.")
+    limited = limits.columns if limits else []
+    known = _grades(whole, target, options, limits) if options.classifies else None
+    unit = "" if known else {column.name: column.unit for column in limited}.get(target) or whole.own_unit(target)
+    cells, y = _with_target(whole, target, unit, known)
     if len(y) < least_rows:
         raise InputError(f"Too few rows: {len(y)} have a value of {target!r}, and at least {least_rows} are needed.")
     if y.min() == y.max():
         raise InputError(f"{target!r} is {y[0]:g} in every row, so there is nothing to learn.")
 
-    reserved = {text.find_name(name, cells.names): "--ignore" for name in options.ignore}
+    reserved = {find_name(name, cells.names): "--ignore" for name in options.ignore}
     reserved |= {name: why for name, why in ((time, "--time"), (group, "--group"), (target, "target")) if name}
-    features, left_out = columns.choose(cells, reserved, keep)
+    features, left_out = columns.choose(cells, reserved, keep, limited)
     del left_out[target]
     if not 0 < len(features) <= MAX_INPUTS:
         reasons = ", ".join(f"{name} ({why})" for name, why in left_out.items())
@@ -114,11 +112,12 @@ def prepare(options: Options, least_rows: int = MIN_ROWS) -> Dataset:
     notes = {
         "rows": len(y),
         "rows_without_target": len(whole) - len(y),
-        "skipped_rows": sorted(whole.skipped),
+        "skipped_rows": with_asides.frame.index[with_asides.aside].tolist(),
+        "encoding": whole.encoding,
         "features": [column.name for column in features],
         "left_out_columns": left_out,
         "imputed_cells": counts(np.isnan(coded.values)),
-        "stray_cells": counts(np.isnan(coded.values) & coded.unsure),
+        "stray_cells": counts(coded.unreadable),
     }
     dataset = Dataset(
         columns=features,
@@ -126,19 +125,37 @@ def prepare(options: Options, least_rows: int = MIN_ROWS) -> Dataset:
         y=y,
         row_numbers=cells.frame.index.to_numpy(),
         target=target,
+        target_unit=unit,
+        ignored=[*left_out, target],
         grades=known,
         groups=_groups(cells, group) if group else None,
         times=dates.ranks_in_time(cells, time) if time else np.arange(len(y)) if options.split == "order" else None,
         limits=limits,
-        limit_verdicts=_verdicts(limits, cells),
-        indicators=find_indicators(options.indicators, [column.name for column in features]),
+        judgement=_judged_without_target(limits, cells) if limits else None,
+        indicators=columns.find_indicators(options.indicators, [column.name for column in features]),
         notes=notes,
     )
-    return dataset if options.validate is None else _with_external(dataset, options.validate.read(MAX_ROWS, MAX_CELLS))
+    if options.validate is None:
+        return dataset
+    return _with_external(dataset, options.validate.read([target], MAX_ROWS, MAX_CELLS).without_asides())
 
 
-def _verdicts(limits: Limits | None, cells: Cells) -> np.ndarray | None:
-    return None if limits is None else limits.judge(cells).verdict
+def _grades(cells: Cells, target: str, options: Options, limits: Limits | None) -> Grades:
+    known = grades.read(cells, target, options.order, options.safe)
+    if limits and options.order is None and options.safe is None:
+        ranks = known.code(cells, target)
+        known = direction.confirmed(known, limits, cells.take(ranks >= 0), ranks[ranks >= 0])
+    if options.recall is not None and not known.ordered:
+        raise InputError(
+            f"--recall needs to know which of the grades {quoted(known.names)} is the most severe. "
+            "List them from the least severe with --order."
+        )
+    return known
+
+
+def _judged_without_target(limits: Limits, cells: Cells) -> Judgement:
+    """As the rows would have been judged beforehand, when their target was not yet measured."""
+    return replace(limits, forecast=None).judge(cells)
 
 
 def _groups(cells: Cells, name: str) -> np.ndarray:
@@ -152,17 +169,20 @@ def _groups(cells: Cells, name: str) -> np.ndarray:
 
 def _with_external(own: Dataset, other: Cells) -> Dataset:
     cells, y = _with_target(
-        other, text.find_name(own.target, other.names, "column in the validation table named"), own.grades
+        other, find_name(own.target, other.names, "column in the validation table named"), own.target_unit, own.grades
     )
     if not len(y):
         raise InputError(f"The validation table has no row with a value of {own.target!r}.")
-    verdicts = _verdicts(own.limits, cells)
+    judgement = None
+    if own.limits and own.judgement:
+        both = zip(own.judgement, _judged_without_target(own.limits, cells), strict=True)
+        judgement = Judgement(*map(np.concatenate, both))
     return replace(
         own,
         coded=np.concatenate([own.coded, columns.code(cells, own.columns).values]),
         y=np.concatenate([own.y, y]),
         row_numbers=np.concatenate([own.row_numbers, cells.frame.index]),
-        limit_verdicts=None if verdicts is None else np.concatenate([own.limit_verdicts, verdicts]),
+        judgement=judgement,
         external=len(y),
     )
 

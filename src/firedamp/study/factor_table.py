@@ -1,7 +1,7 @@
 """The factor measures of a table, side by side."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from firedamp import factors
 from firedamp.errors import InputError
 from firedamp.study.dataset import Dataset, prepare
 from firedamp.study.options import Options
-from firedamp.tables import numbers, text
 from firedamp.tables.encoder import Encoder
+from firedamp.tables.names import find_name
+from firedamp.tables.readings import holds_numbers
 
 _MOST_IN_MATRIX = 20
 
@@ -29,7 +30,7 @@ def _inputs(dataset: Dataset) -> pd.DataFrame:
 
 def section(dataset: Dataset, rho: float = 0.5, scaling: str = "minmax") -> dict[str, Any] | None:
     """Ranked by the size of r, which depends on neither units nor row order. Unordered grades have none."""
-    if dataset.grades is not None and not dataset.grades.ordered:
+    if dataset.grades is not None and not dataset.grades.in_sequence:
         return None
     table, y = _inputs(dataset), dataset.y[dataset.own_rows] + (dataset.grades is not None)
     with warnings.catch_warnings(record=True) as caught:
@@ -62,10 +63,10 @@ def section(dataset: Dataset, rho: float = 0.5, scaling: str = "minmax") -> dict
 
 def of_table(options: Options, rho: float, scaling: str) -> dict[str, Any]:
     """A target of words is read as grades."""
-    head = next(options.table.chunks())
-    in_words = not numbers.holds_numbers(head.frame[text.find_name(options.target, head.names)])
+    head = next(options.table.chunks([options.target]))
+    in_words = not holds_numbers(head.column(find_name(options.target, head.names)))
     dataset = prepare(replace(options, classifies=options.classifies or in_words), least_rows=3)
     if (measures := section(dataset, rho, scaling)) is None:
         raise InputError(f"{dataset.target!r} holds grades with no known order. List them with --order.")
     about = {"target": dataset.target, "simulated": options.is_simulated, "data": dataset.notes}
-    return about | {"grades": dataset.grades and dataset.grades._asdict()} | measures
+    return about | {"grades": dataset.grades and asdict(dataset.grades)} | measures

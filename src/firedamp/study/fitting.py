@@ -1,19 +1,22 @@
-"""Fit a predictor on some rows of a dataset, and build the model that is saved."""
+"""Fit a model on some rows of a dataset."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from firedamp.evaluate.splits import capped_sample
-from firedamp.models import decision, selection
-from firedamp.models.decision import Decision
+from firedamp.limits.rules import Limits
+from firedamp.models import selection
+from firedamp.models.blend import Blend
 from firedamp.models.task import FOLDS, Task
 from firedamp.models.tuning import Search
+from firedamp.saved import decision
+from firedamp.saved.decision import Decision
+from firedamp.saved.guard import Guard
+from firedamp.saved.model import TableModel, with_absent_grades
 from firedamp.study.dataset import Dataset
-from firedamp.study.guard import Guard
 from firedamp.study.options import Options
-from firedamp.study.predictor import Predictor, widened
-from firedamp.study.table_model import TableModel
 from firedamp.tables.encoder import Encoder
 
 BACKGROUND_ROWS = 20
@@ -46,47 +49,58 @@ def make_task(dataset: Dataset, rows: np.ndarray, seed: int) -> tuple[Encoder, n
     return encoder, present, Task.of(encoder(dataset.coded[rows]), targets, weights, groups, seed)
 
 
+class Fitted(NamedTuple):
+    """The model, and how it was chosen."""
+
+    model: TableModel
+    selection: selection.Fit
+
+
 def fit(
     dataset: Dataset, rows: np.ndarray, options: Options, search: Search, kept: selection.Choices | None = None
-) -> tuple[Predictor, selection.Fit]:
-    """Nothing here sees any row but ``rows``."""
+) -> Fitted:
+    """Nothing here sees any row but ``rows``. So the model has no held-out errors yet."""
     encoder, present, task = make_task(dataset, rows, options.seed)
-    fitted = selection.fit(encoder(dataset.coded[rows]), task, options.model, search, None, kept)
+    coded, y = dataset.coded[rows], dataset.y[rows]
+    chosen = selection.fit(encoder(coded), task, options.model, search, None, kept)
     rule = None
     if dataset.grades is not None:
         recall = options.recall if present[-1] else None
-        rule = Decision.fit(dataset.y[rows], widened(fitted.held_out, present), dataset.grades.ordered, recall)
-    return Predictor(encoder, fitted.model, present, rule), fitted
-
-
-def _effects(predictor: Predictor, coded: np.ndarray) -> np.ndarray:
-    """How far the output moves, on average, when each column has to be imputed."""
-    usual, effects = predictor.outputs(coded), np.zeros(coded.shape[1])
-    for column in np.flatnonzero(predictor.used):
-        blanked = np.where(np.arange(coded.shape[1]) == column, np.nan, coded)
-        effects[column] = np.abs(predictor.outputs(blanked) - usual).mean()
-    return effects
-
-
-def deliver(
-    dataset: Dataset, predictor: Predictor, errors: np.ndarray | None, simulated: bool, seed: int
-) -> TableModel:
-    """``predictor`` was fitted on all the dataset's own rows; ``errors`` are held-out ones, for intervals."""
-    coded, rng = dataset.coded[dataset.own_rows], np.random.default_rng(seed)
-    effects = _effects(predictor, coded[capped_sample(dataset.strata[dataset.own_rows], _ROWS_FOR_EFFECTS, seed)])
-    limited = [] if dataset.limits is None else [name for rule in dataset.limits.rules for name in rule.columns]
-    # Evenly through the rows in order of their target, so that few rows stand for the whole table.
-    by_target = np.lexsort([rng.random(len(coded)), dataset.y[dataset.own_rows]])
-    count = min(BACKGROUND_ROWS, len(coded))
-    return TableModel(
+        rule = Decision.fit(y, with_absent_grades(chosen.held_out, present), dataset.grades.ordered, recall)
+    used = np.isin(np.arange(len(dataset.columns)), encoder.sources[chosen.model.columns])
+    sample = coded[capped_sample(dataset.strata[rows], _ROWS_FOR_EFFECTS, options.seed)]
+    model = TableModel(
         target=dataset.target,
         grades=dataset.grades,
         columns=dataset.columns,
-        predictor=predictor,
-        guard=Guard.fit(coded, predictor.used, effects, np.isin(dataset.names, limited)),
-        limits=dataset.limits,
-        errors=None if errors is None else np.sort(np.abs(errors)),
-        background=coded[by_target[((np.arange(count) + 0.5) * len(coded) / count).astype(int)]],
+        ignored=dataset.ignored,
+        encoder=encoder,
+        blend=chosen.model,
+        present=present,
+        decision=rule,
+        guard=Guard.fit(coded, dataset.columns, used, _effects(chosen.model, encoder, sample, used), dataset.limits),
+        # Naming the safe grades asks for verdicts, even with no limit to check.
+        limits=dataset.limits or (None if options.safe is None else Limits("", [])),
+        errors=None,
+        background=_background(coded, y, options.seed),
         indicators=dataset.indicators,
-        simulated=simulated,
+        simulated=options.is_simulated,
     )
+    return Fitted(model, chosen)
+
+
+def _effects(blend: Blend, encoder: Encoder, coded: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """How far the output moves, on average, when each column has to be imputed."""
+    usual, effects = blend(encoder(coded)), np.zeros(coded.shape[1])
+    for column in np.flatnonzero(used):
+        blanked = coded.copy()
+        blanked[:, column] = np.nan
+        effects[column] = np.abs(blend(encoder(blanked)) - usual).mean()
+    return effects
+
+
+def _background(coded: np.ndarray, y: np.ndarray, seed: int) -> np.ndarray:
+    """Evenly through the rows in order of their target, so that few rows stand for the whole table."""
+    by_target = np.lexsort([np.random.default_rng(seed).random(len(coded)), y])
+    count = min(BACKGROUND_ROWS, len(coded))
+    return coded[by_target[((np.arange(count) + 0.5) * len(coded) / count).astype(int)]]

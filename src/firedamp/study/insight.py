@@ -7,12 +7,12 @@ import numpy as np
 from firedamp.evaluate.splits import capped_sample
 from firedamp.explain import permutation_importance, shap_values
 from firedamp.explain.players import Players
-from firedamp.models.selection import Fit
-from firedamp.study import explaining, factor_table
+from firedamp.saved import explaining
+from firedamp.saved.model import TableModel
+from firedamp.study import factor_table
 from firedamp.study.dataset import Dataset
-from firedamp.study.predictor import Predictor
+from firedamp.study.fitting import Fitted
 from firedamp.study.scores import Validated
-from firedamp.study.table_model import TableModel
 
 _EXPLAINED_ROWS, _LEAST_EXPLAINED_ROWS = 60, 10
 _COALITIONS = 128
@@ -25,15 +25,16 @@ def _effort(dataset: Dataset) -> float:
     return min(1, _ROWS_AT_FULL_EFFORT / len(dataset.y))
 
 
-def _extracted_shap(dataset: Dataset, model: TableModel, predictor: Predictor, fit: Fit, rows: np.ndarray) -> Any:
+def _extracted_shap(dataset: Dataset, model: TableModel, searched: Fitted, rows: np.ndarray) -> Any:
     """The Transformer's features through the head. The raw columns beside them are one player."""
+    fit = searched.selection
     if fit.hybrid is None:
         return None
     points, background = (
-        fit.hybrid.features(fit.model.inner(predictor.encoder(coded)))
+        fit.hybrid.features(fit.model.inner(searched.model.encoder(coded)))
         for coded in (dataset.coded[rows], model.background)
     )
-    grades = [] if dataset.grades is None else np.array(dataset.grades.names)[predictor.present].tolist()
+    grades = [] if dataset.grades is None else np.array(dataset.grades.names)[searched.model.present].tolist()
     groups = {f"feature for {name}": [k] for k, name in enumerate(grades or ["the forecast"])}
     if points.shape[1] > len(groups):
         groups["raw columns together"] = list(range(len(groups), points.shape[1]))
@@ -45,7 +46,7 @@ def _extracted_shap(dataset: Dataset, model: TableModel, predictor: Predictor, f
 
 
 def _permutation(dataset: Dataset, validated: Validated, seed: int) -> dict[str, Any]:
-    """On held-out rows, each answered by the predictor that did not see it."""
+    """On held-out rows, each answered by the model that did not see it."""
     plan = validated.plan
     count = max(_LEAST_SHUFFLED_ROWS, int(_effort(dataset) * _SHUFFLED_CELLS / len(dataset.columns)))
     chosen = capped_sample(dataset.strata[plan.tested], count, seed)
@@ -57,8 +58,8 @@ def _permutation(dataset: Dataset, validated: Validated, seed: int) -> dict[str,
     def predict(stacked: np.ndarray) -> np.ndarray:
         answers, owner = np.empty(len(stacked)), np.resize(split_of, len(stacked))
         for split in np.unique(split_of):
-            predictor = validated.predictors[split]
-            answers[owner == split] = predictor.answers(predictor.outputs(stacked[owner == split]))
+            model = validated.models[split]
+            answers[owner == split] = model.answers(model.outputs(stacked[owner == split]))
         return answers
 
     def balanced_accuracy(truth: np.ndarray, answers: np.ndarray) -> float:
@@ -73,9 +74,7 @@ def _permutation(dataset: Dataset, validated: Validated, seed: int) -> dict[str,
     return {**vars(importance), "score": "R²" if score is None else "balanced accuracy"}
 
 
-def sections(
-    dataset: Dataset, validated: Validated, model: TableModel, searched: tuple[Predictor, Fit], seed: int
-) -> dict[str, Any]:
+def sections(dataset: Dataset, validated: Validated, model: TableModel, searched: Fitted, seed: int) -> dict[str, Any]:
     """``searched`` is the fit whose search the report shows."""
     count = max(_LEAST_EXPLAINED_ROWS, int(_effort(dataset) * _EXPLAINED_ROWS * min(1, 20 / len(dataset.columns))))
     rows = np.sort(np.random.default_rng(seed).permutation(validated.plan.tested)[:count])
@@ -87,7 +86,7 @@ def sections(
             "row_numbers": dataset.row_numbers[rows],
             "ranking": [raw.feature_names[player] for player in np.argsort(-sizes, kind="stable")],
             "raw": vars(raw),
-            "extracted": _extracted_shap(dataset, model, *searched, rows),
+            "extracted": _extracted_shap(dataset, model, searched, rows),
             "permutation": _permutation(dataset, validated, seed),
         },
         "factors": factor_table.section(dataset),

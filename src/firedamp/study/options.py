@@ -32,6 +32,7 @@ class Options:
     group: str | None = None
     validate: TableFile | None = None
     order: list[str] | None = None
+    safe: list[str] | None = None
     recall: float | None = None
     ignore: list[str] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)

@@ -59,5 +59,5 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def to_json(results: Any) -> str:
-    return json.dumps(plain(results), ensure_ascii=False, indent=1, allow_nan=False)
+def to_json(results: Any, ascii_only: bool = False) -> str:
+    return json.dumps(plain(results), ensure_ascii=ascii_only, indent=1, allow_nan=False)

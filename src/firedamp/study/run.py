@@ -3,19 +3,22 @@
 import hashlib
 import tempfile
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from firedamp._files import protect_inputs, replacing
 from firedamp.errors import InputError
 from firedamp.models.selection import KINDS, Fit
 from firedamp.optimize import Progress
-from firedamp.study import fitting, model_file, record, scores, validation
+from firedamp.saved import model_file
+from firedamp.saved.model import TableModel
+from firedamp.study import fitting, record, scores, validation
 from firedamp.study.dataset import Dataset, prepare
+from firedamp.study.fitting import Fitted
 from firedamp.study.options import OnProgress, Options
-from firedamp.study.predictor import Predictor
-from firedamp.study.table_model import TableModel
 
 MODEL, RESULTS, REPORT = model_file.FILE_NAME, "results.json", "report.html"
 
@@ -27,7 +30,7 @@ def _fit_all(
     checkpoints: Path,
     executor: Any,
     tell: OnProgress,
-) -> list[tuple[Predictor, Fit]]:
+) -> list[Fitted]:
     """A fit for each split, and last one on all rows. After a single split that one keeps its choices."""
     nested = len(plan.splits) > 1
     trainings = [train for train, _ in plan.splits] + [dataset.own_rows] * nested
@@ -42,13 +45,13 @@ def _fit_all(
         fitted.append(fitting.fit(dataset, rows, options, own))
     if not nested:
         tell("Refitting on all rows", 0.85)
-        kept = fitted[0][1].choices
+        kept = fitted[0].selection.choices
         fitted.append(fitted[0] if dataset.external else fitting.fit(dataset, dataset.own_rows, options, search, kept))
     return fitted
 
 
 def _model_section(dataset: Dataset, model: TableModel, chosen: Fit) -> dict[str, Any]:
-    share, rule = chosen.choices.hybrid_share, model.predictor.decision
+    share, rule = chosen.choices.hybrid_share, model.decision
     section = {
         "kind": "paper" if chosen.choices.kind == "paper" else {0: "kernel", 1: "hybrid"}.get(share, "blend"),  # type: ignore[call-overload]
         "hybrid_share": share,
@@ -60,7 +63,7 @@ def _model_section(dataset: Dataset, model: TableModel, chosen: Fit) -> dict[str
     if rule is not None:
         return section | {
             "costs": rule.costs,
-            "severe_threshold": rule.threshold if rule.threshold <= 1 else None,
+            "severe_threshold": rule.threshold,
         }
     return section | dict(zip(("interval_level", "interval_half_width"), model.interval(), strict=True))
 
@@ -92,18 +95,19 @@ def run_study(
     *by_split, final = _fit_all(dataset, plan, options, checkpoints, executor, on_progress)
     validated = scores.Validated.of(dataset, plan, by_split)
     searched = final if len(by_split) > 1 else by_split[0]
-    errors = validated.answers - dataset.y[plan.tested] if dataset.grades is None else None
-    model = fitting.deliver(dataset, final[0], errors, options.is_simulated, options.seed)
+    model = final.model
+    if dataset.grades is None:
+        model = replace(model, errors=np.sort(np.abs(validated.answers - dataset.y[plan.tested])))
     results: dict[str, Any] = {
         "task": "classify" if options.classifies else "regress",
         "target": dataset.target,
         "simulated": options.is_simulated,
-        "grades": dataset.grades and dataset.grades._asdict(),
+        "grades": dataset.grades and asdict(dataset.grades),
         "data": dataset.notes,
-        "model": _model_section(dataset, model, searched[1]),
+        "model": _model_section(dataset, model, searched.selection),
         "validation": scores.validation_section(dataset, validated),
-        "limits": scores.limits_section(dataset, validated),
-        "search": scores.search_section(searched[1]),
+        "limits": scores.limits_section(dataset, validated, model),
+        "search": scores.search_section(searched.selection),
         "repeat": repeat,
     }
     fitted = time.perf_counter()
@@ -113,19 +117,21 @@ def run_study(
         from firedamp.study import insight
 
         on_progress("Fitting baselines", 0.88)
-        results["baselines"] = scores.baseline_section(dataset, validated, options.seed)
+        results["baselines"], results["baselines_left_out"] = scores.baseline_section(dataset, validated, options.seed)
         on_progress("Explaining", 0.92)
         results |= insight.sections(dataset, validated, model, searched, options.seed)
         on_progress("Drawing the report", 0.96)
         page = render(record.plain(results))
     results["seconds"] = {"model": fitted - started, "report": time.perf_counter() - fitted}
 
-    with replacing(*outputs[: 2 + report]) as drafts:
-        model_file.write(drafts[0], model)
-        drafts[1].write_text(record.to_json(results), encoding="utf-8")
-        if page is not None:
-            drafts[2].write_text(page, encoding="utf-8")
+    files = {out / RESULTS: record.to_json(results)}
+    if page is not None:
+        files[out / REPORT] = page
     # An earlier report would describe a model that is no longer there.
-    for stale in [*outputs[2 + report :], *out.glob(f"{checkpoints.name}-*")]:
-        stale.unlink(missing_ok=True)
+    with replacing(out / MODEL, *files, removing=[] if report else [out / REPORT]) as (model_draft, *drafts):
+        model_file.write(model_draft, model)
+        for draft, content in zip(drafts, files.values(), strict=True):
+            draft.write_text(content, encoding="utf-8")
+    for checkpoint in out.glob(f"{checkpoints.name}-*"):
+        checkpoint.unlink(missing_ok=True)
     return record.plain(results)

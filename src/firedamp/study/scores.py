@@ -6,29 +6,30 @@ import numpy as np
 
 from firedamp.evaluate import metrics
 from firedamp.limits import rules
-from firedamp.models.decision import Decision
 from firedamp.models.selection import Fit
 from firedamp.models.tuning import DROPPED
+from firedamp.saved import verdict
+from firedamp.saved.decision import Decision
+from firedamp.saved.model import TableModel
 from firedamp.study.dataset import Dataset
-from firedamp.study.predictor import Predictor
+from firedamp.study.fitting import Fitted
 from firedamp.study.validation import Plan
 
 
 class Validated(NamedTuple):
-    """A predictor for each of the plan's splits, and their pooled answers for ``plan.tested``."""
+    """A model for each of the plan's splits, and their pooled answers for ``plan.tested``."""
 
     plan: Plan
-    predictors: list[Predictor]
-    fits: list[Fit]
+    models: list[TableModel]
     outputs: np.ndarray
     answers: np.ndarray
 
     @classmethod
-    def of(cls, dataset: Dataset, plan: Plan, fitted: list[tuple[Predictor, Fit]]) -> "Validated":
-        predictors = [predictor for predictor, _ in fitted]
-        outputs = [one.outputs(dataset.coded[test]) for one, (_, test) in zip(predictors, plan.splits, strict=True)]
-        answers = [one.answers(part) for one, part in zip(predictors, outputs, strict=True)]
-        return cls(plan, predictors, [fit for _, fit in fitted], np.concatenate(outputs), np.concatenate(answers))
+    def of(cls, dataset: Dataset, plan: Plan, fitted: list[Fitted]) -> "Validated":
+        models = [one.model for one in fitted]
+        outputs = [one.outputs(dataset.coded[test]) for one, (_, test) in zip(models, plan.splits, strict=True)]
+        answers = [one.answers(part) for one, part in zip(models, outputs, strict=True)]
+        return cls(plan, models, np.concatenate(outputs), np.concatenate(answers))
 
 
 def _scores(dataset: Dataset, rows: np.ndarray, outputs: np.ndarray, answers: np.ndarray) -> dict[str, Any]:
@@ -39,7 +40,7 @@ def _scores(dataset: Dataset, rows: np.ndarray, outputs: np.ndarray, answers: np
         per_row = {"predicted": answers, "relative_errors": metrics.relative_errors(truth, answers)}
         return metrics.forecast_scores(truth, answers) | per_row
     curves = metrics.roc_curves(truth, outputs, dataset.grades.names)
-    return metrics.grading_scores(truth, answers, outputs, *dataset.grades) | {
+    return metrics.grading_scores(truth, answers, outputs, dataset.grades.names, dataset.grades.ordered) | {
         "roc": curves,
         "predicted": answers,
     }
@@ -57,53 +58,77 @@ def validation_section(dataset: Dataset, validated: Validated) -> dict[str, Any]
     }
 
 
-def baseline_section(dataset: Dataset, validated: Validated, seed: int) -> dict[str, Any]:
-    """Rivals answer by the model's own costs, so that missed dangers compare fairly."""
+def baseline_section(dataset: Dataset, validated: Validated, seed: int) -> tuple[dict[str, Any], dict[str, str]]:
+    """The rivals' scores, and why any is left out. They answer by the model's own costs, to compare fairly."""
     from firedamp.evaluate.baselines import MAJORITY, baseline_outputs
+
+    failures: dict[str, str] = {}
+
+    def note(name: str, error: Exception) -> None:
+        failures[name] = " ".join(str(error).split())[:200]
 
     by_split = [
         baseline_outputs(
-            one.encoder(dataset.coded[train]), dataset.targets[train], one.encoder(dataset.coded[test]), seed
+            one.encoder(dataset.coded[train]), dataset.targets[train], one.encoder(dataset.coded[test]), seed, note
         )
-        for one, (train, test) in zip(validated.predictors, validated.plan.splits, strict=True)
+        for one, (train, test) in zip(validated.models, validated.plan.splits, strict=True)
     ]
-    rule, section = validated.predictors[0].decision, {}
-    for name in by_split[0]:
+    rule, section = validated.models[0].decision, {}
+    for name in [name for name in by_split[0] if name not in failures]:
         outputs = np.concatenate([split[name] for split in by_split])
         if rule is None:
             answers = outputs[:, 0]
         else:
             answers = outputs.argmax(axis=1) if name == MAJORITY else Decision(rule.costs)(outputs)
         section[name] = _scores(dataset, validated.plan.tested, outputs, answers)
-    return section
+    return section, failures
 
 
-def limits_section(dataset: Dataset, validated: Validated) -> dict[str, Any] | None:
-    """The limits alone, the model alone and both, on the held-out rows. Any grade but the lowest is a danger."""
-    if dataset.limits is None or dataset.limit_verdicts is None:
+def _alarms(dataset: Dataset, validated: Validated, model: TableModel, in_zone: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Masks of the held-out rows: dangerous, severe, and those for which the model alarms. None if it never can."""
+    truth, rule = dataset.y[validated.plan.tested], dataset.limits.forecast if dataset.limits else None
+    if (grades := dataset.grades) is not None and grades.safe is not None:
+        severe = truth == len(grades.names) - 1 if grades.ordered else grades.dangerous[truth]
+        return grades.dangerous[truth], severe, verdict.graded_dangerous(grades, validated.outputs, validated.answers)
+    if rule is None:
+        return ()
+
+    def reaches(centre: np.ndarray, half_width: float) -> np.ndarray:
+        least, most = rule.in_own_unit(centre - half_width), rule.in_own_unit(centre + half_width)
+        return rule.breaches("", least, most, in_zone) != ""
+
+    return reaches(truth, 0), reaches(truth, 0), reaches(validated.answers, model.interval().half_width)
+
+
+def limits_section(dataset: Dataset, validated: Validated, model: TableModel) -> dict[str, Any] | None:
+    """The limits alone, the model alone and both, on the held-out rows."""
+    if (limits := dataset.limits) is None or dataset.judgement is None:
         return None
-    verdicts, truth = dataset.limit_verdicts[validated.plan.tested], dataset.y[validated.plan.tested]
-    reached = verdicts == rules.REACHED
+    outcome, _, in_zone = (part[validated.plan.tested] for part in dataset.judgement)
+    reached = outcome == rules.REACHED
     section: dict[str, Any] = {
-        "edition": dataset.limits.edition,
-        "rules": [vars(rule) for rule in dataset.limits.rules],
-        "zone": {"column": dataset.limits.zone_column, "within": dataset.limits.zone_distance},
+        "edition": limits.edition,
+        "rules": [
+            vars(rule) | {"columns": [column.name for column in rule.columns]}
+            for rule in [*limits.rules, *filter(None, [limits.forecast])]
+        ],
+        "zone": {"column": limits.zone_column and limits.zone_column.name, "within": limits.zone_distance},
         "reached": int(reached.sum()),
-        "not_assessed": int(np.sum(verdicts == rules.NOT_ASSESSED)),
+        "not_assessed": int(np.sum(outcome == rules.NOT_ASSESSED)),
         "comparison": {},
     }
-    if dataset.grades is not None and dataset.grades.ordered:
-        called, severe = validated.answers > 0, truth == len(dataset.grades.names) - 1
-        for name, alarm in (
-            ("limits alone", reached),
-            ("model alone", called),
-            ("limits and model", reached | called),
-        ):
+    if masks := _alarms(dataset, validated, model, in_zone):
+        dangerous, severe, called = masks
+        for name, alarm in {
+            "limits alone": reached,
+            "model alone": called,
+            "limits and model": reached | called,
+        }.items():
             section["comparison"][name] = {
-                "dangers": int(np.sum(truth > 0)),
-                "dangers_missed": int(np.sum((truth > 0) & ~alarm)),
+                "dangers": int(dangerous.sum()),
+                "dangers_missed": int(np.sum(dangerous & ~alarm)),
                 "severe_missed": int(np.sum(severe & ~alarm)),
-                "false_alarms": int(np.sum((truth == 0) & alarm)),
+                "false_alarms": int(np.sum(~dangerous & alarm)),
             }
     return section
 

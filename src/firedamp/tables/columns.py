@@ -1,17 +1,20 @@
 """Tell which columns are readings, and turn their cells into one array of numbers."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from firedamp.errors import InputError, quoted
-from firedamp.tables import dates, numbers, text
-from firedamp.tables.reader import Cells
+from firedamp.tables import dates, numbers, units
+from firedamp.tables.cells import Cells
+from firedamp.tables.names import find_name, match_name, repeats_of
+from firedamp.tables.readings import holds_numbers
 
 UNSEEN = -1.0
+ASIDE = "the row looks like a title, a total or a note"
 
 _IDENTIFIER_NAME = re.compile(
     r"(?:.*[ _\-.])?(?:id|no\.?|nr\.?|index|idx)|#|n°"
@@ -22,44 +25,103 @@ _DATE_NAME = re.compile(r"(?:.*[ _\-.])?(?:date|datetime|timestamp)|.*日期")
 
 @dataclass(frozen=True)
 class Column:
-    """A text column has ``keys``, its labels as they are compared, and their ``spellings``."""
+    """A column of the training table.
+
+    One of text has ``keys``, its labels as they are compared, and their ``spellings``. One of numbers has the
+    ``unit`` that they were learned in, if anything stated it.
+    """
 
     name: str
     keys: list[str] | None = None
     spellings: list[str] | None = None
+    unit: str = ""
+
+
+class Doubt(NamedTuple):
+    """A mask of the rows that may not say what they were read as, and why."""
+
+    rows: np.ndarray
+    reason: str
 
 
 class Coded(NamedTuple):
-    """``values`` has numbers, or a label's place in its column's keys, or ``UNSEEN``; NaN is a gap.
+    """Rows as numbers.
 
-    ``unsure`` marks a stray word among numbers, or a reading such as ``>10`` that was taken as its bound.
+    Attributes
+    ----------
+    values : (row, column). A number, or a label's place in its column's keys, or ``UNSEEN``; NaN is a gap.
+    bounds : (row, column). ``AT_MOST`` or ``AT_LEAST`` for a cell such as ``<20``, which was taken as its bound.
+    unreadable : (row, column). The cell has a word, a range or a pair where a number belongs.
     """
 
     values: np.ndarray
-    unsure: np.ndarray
+    bounds: np.ndarray
+    unreadable: np.ndarray
+    doubts: Sequence[Doubt] = ()
+
+    @classmethod
+    def of_numbers(cls, values: np.ndarray) -> "Coded":
+        return cls(values, np.zeros(values.shape, np.int8), np.zeros(values.shape, bool))
 
 
-def code(cells: Cells, columns: Sequence[Column], optional: Collection[str] = ()) -> Coded:
-    """Find each column by name. An ``optional`` one that is absent is all gaps."""
-    values, unsure = np.full((len(cells), len(columns)), np.nan), np.zeros((len(cells), len(columns)), bool)
+def code(
+    cells: Cells, columns: Sequence[Column], optional: Collection[str] = (), ignored: Collection[str] = ()
+) -> Coded:
+    """Find each column by name, and read it in its unit. An ``optional`` one that is absent is all gaps.
+
+    ``ignored`` are the training table's other columns, which are known to hide no reading.
+    """
+    values, bounds, unreadable, _ = Coded.of_numbers(np.full((len(cells), len(columns)), np.nan))
     found = locate([column.name for column in columns], cells.names, optional)
+    spare = [name for name in cells.names if name not in found and name not in ignored]
+    doubts = [Doubt(cells.aside, ASIDE), *_unnamed_readings(cells, spare)]
     for index, (column, name) in enumerate(zip(columns, found, strict=True)):
         if name is None:
             continue
         if column.keys is None:
-            readings = cells.readings(name)
-            values[:, index], unsure[:, index] = readings.values, readings.unreadable | readings.at_least
+            readings = cells.readings(name, column.unit, learned_as=column.name)
+            values[:, index], unreadable[:, index] = readings.values, readings.unreadable
+            bounds[np.isinf(readings.least), index] = numbers.AT_MOST
+            bounds[np.isinf(readings.most), index] = numbers.AT_LEAST
+            if readings.stated_unit and not units.is_customary(readings.stated_unit) and column.name not in optional:
+                reason = f"{name} is in {readings.stated_unit}, and the training table stated no unit to convert it to"
+                doubts.append(Doubt(readings.in_stated_unit, reason))
         else:
-            codes, keys, _ = cells.labels(name)
-            place = {key: number for number, key in enumerate(column.keys)}
-            values[:, index] = np.array([*(place.get(key, UNSEEN) for key in keys), np.nan])[codes]
-    return Coded(values, unsure)
+            values[:, index] = _label_codes(cells, name, column.keys)
+        for repeat in repeats_of(name, spare, column.unit):
+            doubts.append(
+                Doubt(_differs(cells, repeat, column, values[:, index]), f"{repeat} repeats {name} and differs")
+            )
+    return Coded(values, bounds, unreadable, [doubt for doubt in doubts if doubt.rows.any()])
+
+
+def _label_codes(cells: Cells, name: str, known: list[str]) -> np.ndarray:
+    labels, place = cells.labels(name), {key: number for number, key in enumerate(known)}
+    return np.array([*(place.get(key, UNSEEN) for key in labels.keys), np.nan])[labels.codes]
+
+
+def _differs(cells: Cells, name: str, column: Column, first: np.ndarray) -> np.ndarray:
+    if column.keys is None:
+        readings = cells.readings(name, column.unit)
+        second, unreadable = readings.values, readings.unreadable
+    else:
+        second, unreadable = _label_codes(cells, name, column.keys), np.zeros(len(cells), bool)
+    return unreadable | (~np.isnan(second) & ~np.isclose(first, second, rtol=1e-3, atol=0))
+
+
+def _unnamed_readings(cells: Cells, spare: list[str]) -> Iterator[Doubt]:
+    """Such a reading may be another hole under a merged name, or have slipped. Columns before any name number rows."""
+    first_named = next(place for place, name in enumerate([*cells.names, ""]) if name not in cells.unnamed)
+    for name in cells.names[first_named:]:
+        if name in cells.unnamed and name in spare:
+            rows = cells.column(name).map(numbers.is_reading).to_numpy(bool)
+            yield Doubt(rows, f"{name} has a reading but no name")
 
 
 def locate(wanted: Sequence[str], names: Sequence[str], optional: Collection[str] = ()) -> list[str | None]:
     """The table's name for each wanted column. No column of the table serves twice."""
     spare = [name for name in names if name not in wanted]
-    loose = {name: text.match_name(name, spare) for name in wanted if name not in names}
+    loose = {name: match_name(name, spare) for name in wanted if name not in names}
     claims = list(loose.values())
     found = [name if name in names else loose[name] if claims.count(loose[name]) == 1 else None for name in wanted]
     missing = [name for name, match in zip(wanted, found, strict=True) if match is None and name not in optional]
@@ -70,9 +132,22 @@ def locate(wanted: Sequence[str], names: Sequence[str], optional: Collection[str
     return found
 
 
-def choose(cells: Cells, reserved: dict[str, str], keep: Collection[str] = ()) -> tuple[list[Column], dict[str, str]]:
-    """The columns that can be features, and why each other one is left out, starting from ``reserved``."""
-    columns, left_out = [], dict(reserved)
+def find_indicators(indicators: dict[str, list[str]], names: list[str]) -> dict[str, list[str]]:
+    found = {name: [find_name(one, names, "feature column") for one in members] for name, members in indicators.items()}
+    members = [member for group in found.values() for member in group]
+    if len(set(members)) < len(members):
+        raise InputError("A column can belong to only one --indicator.")
+    return found
+
+
+def choose(
+    cells: Cells, reserved: Mapping[str, str], keep: Collection[str] = (), limited: Sequence[Column] = ()
+) -> tuple[list[Column], dict[str, str]]:
+    """The columns that can be features, and why each other one is left out, starting from ``reserved``.
+
+    The ``limited`` columns have their units already.
+    """
+    columns, left_out, unit_of = [], dict(reserved), {column.name: column.unit for column in limited}
     for name in cells.names:
         if name in reserved:
             continue
@@ -81,8 +156,9 @@ def choose(cells: Cells, reserved: dict[str, str], keep: Collection[str] = ()) -
             if name in keep:
                 raise InputError(f"{name!r} holds dates, which cannot be a feature. Give days as plain numbers.")
             column, reason = Column(name), "dates"
-        elif numbers.holds_numbers(cells.frame[name]):
-            column, reason = Column(name), _why_not_readings(name, cells.readings(name).values)
+        elif holds_numbers(cells.frame[name]):
+            column = Column(name, unit=unit_of.get(name) or cells.own_unit(name))
+            reason = _why_not_readings(name, cells.readings(name, column.unit).values)
         else:
             codes, keys, spellings = cells.labels(name)
             column, reason = Column(name, keys, spellings), _why_not_categories(codes[codes >= 0])

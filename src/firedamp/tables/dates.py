@@ -2,14 +2,14 @@
 
 import datetime
 import re
-import unicodedata
 
 import numpy as np
 import pandas as pd
 
 from firedamp.errors import InputError
-from firedamp.tables import numbers, text
-from firedamp.tables.reader import Cells
+from firedamp.tables import text
+from firedamp.tables.cells import Cells
+from firedamp.tables.readings import holds_numbers
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -19,16 +19,12 @@ _DATE = re.compile(
 )
 
 
-def _spelled(cell: object) -> str:
-    return unicodedata.normalize("NFKC", text.as_text(cell)).casefold()
-
-
 def holds_dates(cells: pd.Series) -> bool:
     if cells.dtype.kind in "Mm":
         return True
     sample = [cell for cell in cells.dropna().head(300) if not text.is_gap(cell)]
     found = sum(
-        isinstance(cell, datetime.date | datetime.time) or bool(_DATE.fullmatch(_spelled(cell))) for cell in sample
+        isinstance(cell, datetime.date | datetime.time) or bool(_DATE.fullmatch(text.folded(cell))) for cell in sample
     )
     return 2 * found > len(sample)
 
@@ -42,10 +38,10 @@ def are_day_numbers(values: np.ndarray) -> bool:
 def ranks_in_time(cells: Cells, name: str) -> np.ndarray:
     """Equal times have equal ranks. Day and month are told apart by the whole column, or not at all."""
     column = cells.frame[name]
-    if not holds_dates(column) and numbers.holds_numbers(column):
+    if not holds_dates(column) and holds_numbers(column):
         readings = [pd.Series(cells.readings(name).values)]
     else:
-        spelled = column.map(lambda cell: re.sub("[年月]", "-", _spelled(cell)).replace("日", " ").strip().upper())
+        spelled = column.map(lambda cell: re.sub("[年月]", "-", text.folded(cell)).replace("日", " ").strip().upper())
         readings = [_parse(spelled, day_first) for day_first in (False, True)]
     complete = [times.rank(method="dense").to_numpy() for times in readings if times.notna().all()]
     if not complete:

@@ -1,37 +1,49 @@
-"""The target column read as grades, and their order of severity."""
+"""The target column read as grades: their order, and which of them are safe.
+
+Nothing here guesses a direction. Grade 1 is the worst in one mine and the best in the next, and "yes" may mean that
+prevention worked. So numbers and such words have a sequence, and become severities only on the user's word or on
+the evidence of limited indicators.
+"""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from firedamp.errors import InputError, quoted
-from firedamp.tables import numbers
-from firedamp.tables.reader import Cells, label_key
+from firedamp.tables import grade_words, numbers
+from firedamp.tables.cells import Cells, label_key
 
 MAX_GRADES = 50
 
-# Words whose order needs no --order, least severe first. Those in one string rank equal.
-_SCALES = [
-    [
-        "none no safe normal negative false 无 无危险 无突出 无突出危险 不突出 安全 正常 否",
-        "verylow",
-        "low weak slight minor mild light small 低 弱 小 轻微 一般 低风险 弱突出",
-        "moderate medium warning 中 中等 较大 中风险 威胁 中等突出",
-        "high strong major large yes true positive hazard hazardous danger dangerous unsafe outburst "
-        "高 强 大 是 有 危险 有危险 突出 突出危险 高风险 强突出",
-        "severe serious veryhigh 严重 重大 严重突出",
-        "extreme critical 极高 特大",
-    ],
-    ["green", "blue", "yellow", "amber orange", "red"],
-]
 
+@dataclass(frozen=True)
+class Grades:
+    """A target's grades.
 
-class Grades(NamedTuple):
-    """If ``ordered``, ``names`` run from the least severe to the most."""
+    Attributes
+    ----------
+    in_sequence : ``names`` run along a scale, in one direction or the other.
+    ordered : they are known to run from the least severe to the most.
+    safe : the grades that raise no alarm, or ``None`` if that is not known.
+    """
 
     names: list[str]
-    ordered: bool
+    in_sequence: bool = False
+    ordered: bool = False
+    safe: list[str] | None = None
+
+    @property
+    def dangerous(self) -> np.ndarray:
+        """A mask over ``names``. It is all false while the safe grades are not known."""
+        return np.array([self.safe is not None and name not in self.safe for name in self.names])
+
+    def as_severities(self) -> "Grades":
+        """Take the sequence to rise in severity. The lowest grade is safe, unless it names a hazard."""
+        meanings = [grade_words.meaning(label_key(name)) for name in self.names]
+        lowest_is_calm = meanings[0] is None or meanings[0].calm or not _names_a_hazard(self.names)
+        safe = [self.names[0]] if lowest_is_calm else []
+        return replace(self, in_sequence=True, ordered=True, safe=safe if self.safe is None else self.safe)
 
     def code(self, cells: Cells, column: str) -> np.ndarray:
         """Each row's place in ``names``; -1 for a gap."""
@@ -42,43 +54,75 @@ class Grades(NamedTuple):
         return np.array([*(place[key] for key in keys), -1])[codes]
 
 
-def read(cells: Cells, column: str, order: Sequence[str] | None) -> Grades:
+def _names_a_hazard(names: list[str]) -> bool:
+    """Whether the lowest grade does: by its own words, or as the weak end of a scale such as weak, strong."""
+    lowest = grade_words.meaning(label_key(names[0]))
+    return lowest is not None and (lowest.names_hazard or label_key(names[0]) in ("weak", "弱", "较弱", "一般"))
+
+
+def from_words(names: Sequence[str]) -> Grades:
+    """What the names alone show."""
+    meanings = grade_words.meanings([label_key(name) for name in names])
+    if meanings is None:
+        return Grades(list(names))
+    ranks = [meaning.rank for meaning in meanings]
+    by_rank = [names[index] for index in np.argsort(ranks, kind="stable")]
+    grades = Grades(by_rank, in_sequence=len(set(ranks)) == len(ranks))
+    if not any(meaning.names_hazard for meaning in meanings):
+        return grades
+    safe = [name for name, meaning in zip(names, meanings, strict=True) if meaning.calm and meaning.rank == min(ranks)]
+    return replace(grades, ordered=grades.in_sequence, safe=safe)
+
+
+def read(cells: Cells, column: str, order: Sequence[str] | None = None, safe: Sequence[str] | None = None) -> Grades:
     """``order`` lists the grades from the least severe; empty, it says that they have no order."""
+    names = _names(cells, column, words_among_numbers=order is not None)
+    grades = from_words(names)
+    if order:
+        wanted = [label_key(name) for name in order]
+        if missing := [name for name in names if wanted.count(label_key(name)) != 1]:
+            raise InputError(f"--order must name each grade once, least severe first; check {quoted(missing)}.")
+        grades = Grades(sorted(names, key=lambda name: wanted.index(label_key(name)))).as_severities()
+        if label_key(grades.names[0]) != wanted[0]:  # the safe grade is listed, but the table has no row of it
+            grades = replace(grades, safe=[])
+    elif order is not None:
+        grades = replace(grades, in_sequence=False, ordered=False)
+    return grades if safe is None else _with_safe(grades, safe, order)
+
+
+def _names(cells: Cells, column: str, words_among_numbers: bool) -> list[str]:
     codes, keys, spellings = cells.labels(column)
     if len(keys) < 2:
         found = f"only the grade {spellings[0]!r}" if keys else "no values"
         raise InputError(f"{column!r} has {found}. At least two classes are needed.")
-    counts = np.bincount(codes[codes >= 0])
-    if len(keys) > MAX_GRADES or len(keys) > max(5, counts.sum() / 2):
+    rows = np.count_nonzero(codes >= 0)
+    if len(keys) > MAX_GRADES or len(keys) > max(5, rows / 2):
         raise InputError(
-            f"{column!r} has {len(keys):,} different values in {counts.sum():,} rows: too many classes "
+            f"{column!r} has {len(keys):,} different values in {rows:,} rows: too many classes "
             f"(the limit is {MAX_GRADES}, and half the rows). For a measured quantity use `firedamp regress`."
         )
-    values = [numbers.parse(key) if key.strip("+-0123456789.e") == "" else None for key in keys]
-    names = [spelling if value is None else key for key, spelling, value in zip(keys, spellings, values, strict=True)]
-    if order:
-        wanted = [label_key(name) for name in order]
-        if missing := [name for key, name in zip(keys, names, strict=True) if wanted.count(key) != 1]:
-            raise InputError(f"--order must name each grade once, least severe first; check {quoted(missing)}.")
-        return Grades([names[keys.index(key)] for key in wanted if key in keys], ordered=True)
-
-    words = [name for name, value in zip(names, values, strict=True) if value is None]
-    if order is None and 0 < len(words) < len(names) - len(words):
-        row = cells.frame.index[np.argmax(codes == names.index(words[0]))]
+    is_number = [not key.strip("+-0123456789.e") and numbers.parse(key) is not None for key in keys]
+    if not words_among_numbers and len(keys) / 2 < sum(is_number) < len(keys):
+        word = is_number.index(False)
         raise InputError(
-            f"Row {row}: {words[0]!r} is a word among the numbered grades of {column!r}. Mend or empty the cell, "
-            "or list all grades with --order."
+            f"Row {cells.frame.index[np.argmax(codes == word)]}: {spellings[word]!r} is a word among the numbered "
+            f"grades of {column!r}. Mend or empty the cell, or list all grades with --order."
         )
-    ranks = _ranks(keys) if words else [value.value for value in values if value]
-    if ranks is None:
-        return Grades(names, ordered=False)
-    return Grades([names[index] for index in np.argsort(ranks)], ordered=order is None)
+    return [key if number else spelling for key, spelling, number in zip(keys, spellings, is_number, strict=True)]
 
 
-def _ranks(keys: list[str]) -> list[float] | None:
-    bare = [key.replace("-", "").replace("_", "").removesuffix("risk") for key in keys]
-    for scale in _SCALES:
-        rank = {word: float(level) for level, words in enumerate(scale) for word in words.split()}
-        if all(key in rank for key in bare) and len({rank[key] for key in bare}) == len(bare):
-            return [rank[key] for key in bare]
-    return None
+def _with_safe(grades: Grades, listed: Sequence[str], order: Sequence[str] | None) -> Grades:
+    """Safe grades at one end of a sequence also show its direction."""
+    wanted = set(map(label_key, listed))
+    if unknown := [name for name in listed if label_key(name) not in map(label_key, [*grades.names, *(order or ())])]:
+        raise InputError(f"--safe names {quoted(unknown)}, but the grades are {quoted(grades.names)}.")
+    safe = [name for name in grades.names if label_key(name) in wanted]
+    if len(safe) == len(grades.names):
+        raise InputError("--safe names every grade, so the model could never raise an alarm.")
+    has_two_ends = grades.in_sequence or (len(grades.names) == 2 and order is None)
+    for names in [grades.names] if order else [grades.names, grades.names[::-1]]:
+        if has_two_ends and (safe or grades.ordered) and set(names[: len(safe)]) == set(safe):
+            return Grades(names, in_sequence=True, ordered=True, safe=names[: len(safe)])
+    if order:
+        raise InputError(f"--safe names {quoted(safe)}, but --order does not list them first, as the least severe.")
+    return replace(grades, ordered=False, safe=safe)

@@ -1,83 +1,20 @@
 """The one reader behind every command."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow
 
 from firedamp._files import PathLike
-from firedamp.errors import InputError, quoted
-from firedamp.tables import numbers, sources, text
-from firedamp.tables.layout import MAX_COLUMNS, Layout
-from firedamp.tables.rows import Row, Run
+from firedamp.errors import InputError
+from firedamp.tables import formats, readings, text, workbook
+from firedamp.tables.blocks import check_width
+from firedamp.tables.body import Body
+from firedamp.tables.cells import Cells, require_distinct
 
-_CELLS_PER_CHUNK = 500_000
-
-
-def _require_distinct(names: pd.Index) -> None:
-    if names.has_duplicates:
-        raise InputError(f"Column names repeat: {quoted(names[names.duplicated()])}.")
-
-
-@dataclass(frozen=True)
-class Cells:
-    """Rows as they were typed, indexed by their row number in the file."""
-
-    frame: pd.DataFrame
-    decimal: str = ""
-    skipped: list[int] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame, decimal: str | None = None, skipped: list[int] | None = None) -> "Cells":
-        if decimal not in (None, ".", ","):
-            raise InputError(f"--decimal must be '.' or ',', not {decimal!r}.")
-        frame = frame.set_axis(list(map(str, frame.columns)), axis=1)
-        _require_distinct(frame.columns)
-        if decimal is None:
-            sample = frame.head(100).to_numpy(object).ravel()
-            decimal = numbers.prevailing_mark(numbers.parse(cell) for cell in sample if isinstance(cell, str))
-        return cls(frame, decimal, [] if skipped is None else skipped)
-
-    @property
-    def names(self) -> list[str]:
-        return list(self.frame.columns)
-
-    def __len__(self) -> int:
-        return len(self.frame)
-
-    def take(self, rows: np.ndarray) -> "Cells":
-        return Cells(self.frame.iloc[rows], self.decimal, self.skipped)
-
-    def readings(self, name: str) -> numbers.Readings:
-        return numbers.read_column(self.frame[name], self.decimal)
-
-    def labels(self, name: str) -> tuple[np.ndarray, list[str], list[str]]:
-        """Each row's index among the distinct labels, or -1 for a gap; the labels' keys; their usual spellings."""
-        column = self.frame[name]
-        codes, distinct = pd.factorize(column.astype(object).where(column.notna(), ""))
-        counts = np.bincount(codes, minlength=len(distinct))
-        spellings: dict[str, str] = {}
-        keys = [None if text.is_gap(cell) else label_key(cell) for cell in distinct]
-        for index in np.argsort(-counts, kind="stable"):
-            if (key := keys[index]) is not None:
-                spellings.setdefault(key, text.as_text(distinct[index]))
-        place = {key: index for index, key in enumerate(sorted(spellings))}
-        merged = np.array([-1 if key is None else place[key] for key in keys], np.int64)
-        return merged[codes], list(place), [spellings[key] for key in place]
-
-
-def label_key(cell: object) -> str:
-    """1, 1.0 and 1,0 are one label, as are "High" and "high."."""
-    key = text.key(cell)
-    number = numbers.parse(cell) if not key.strip("+-0123456789.,") or isinstance(cell, float) else None
-    if number is None:
-        return key.rstrip(".。") or key
-    return f"{number.value:.7g}" if number.value % 1 else f"{number.value + 0.0:.0f}"
+_PARQUET_CELLS_PER_CHUNK = 500_000
 
 
 @dataclass(frozen=True)
@@ -89,113 +26,119 @@ class TableFile:
     encoding: str | None = None
     decimal: str | None = None
 
-    def chunks(self) -> Iterator[Cells]:
-        """The rows, a bounded number at a time."""
-        path, decimal = Path(self.path), self.decimal
-        kind, skipped, empty = sources.kind_of(path), list[int](), True
-        for frame in _parquet_frames(path) if kind == "parquet" else self._frames(path, kind, skipped):
-            cells = Cells.of(frame, decimal, skipped)
-            decimal, empty = cells.decimal or None, False
+    def chunks(self, wanted: Sequence[str] = ()) -> Iterator[Cells]:
+        """The rows, a bounded number at a time. ``wanted`` column names help to find the header."""
+        path, empty = Path(self.path), True
+        kind = formats.format_of(path)
+        for cells in self._parquet_chunks(path) if kind == "parquet" else self._sheet_chunks(path, kind, wanted):
+            empty = False
             yield cells
         if empty:
             raise InputError(f"{path} has a header but no rows.")
 
-    def read(self, max_rows: float = np.inf, max_cells: float = np.inf) -> Cells:
-        frames, rows = [], 0
-        for cells in self.chunks():
-            frames.append(cells.frame)
-            rows += len(cells)
+    def read(self, wanted: Sequence[str] = (), max_rows: float = np.inf, max_cells: float = np.inf) -> Cells:
+        chunks, rows = [], 0
+        for cells in self.chunks(wanted):
+            chunks.append(cells)
+            rows += int((~cells.aside).sum())
             if rows > max_rows or rows * len(cells.names) > max_cells:
                 limit = f"{max_rows:,} rows" if rows > max_rows else f"{max_cells:,} cells"
                 raise InputError(f"{self.path} has more than {limit}, the limit for learning. Use a sample of it.")
-        return Cells(pd.concat(frames), cells.decimal, cells.skipped)
+        frame = pd.concat([chunk.frame for chunk in chunks])
+        return replace(cells, frame=frame, aside=np.concatenate([chunk.aside for chunk in chunks]))
 
-    def _frames(self, path: Path, kind: str, skipped: list[int]) -> Iterator[pd.DataFrame]:
-        source = sources.read_text(path, self.encoding) if kind == "text" else sources.read_workbook(path, self.sheet)
-        layout = Layout(source)
-        layout.skipped = skipped
-        names = [name or f"column {index + 1}" for index, name in enumerate(layout.names)]
-        _require_distinct(pd.Index(names))
-        size, padding = max(1000, _CELLS_PER_CHUNK // len(names)), None
-        for parts in _in_chunks(layout, size):
-            frame = _frame(parts, names, source.delimited)
-            unnamed = [name for name, given in zip(names, layout.names, strict=True) if not given]
-            blank = [name for name in unnamed if (frame[name].astype(str).str.strip() == "").all()]
-            padding = blank if padding is None else padding
-            if late := [name for name in padding if name not in blank]:
-                raise InputError(f"There are values in {late[0]}, which has no name. Give it one in the header.")
-            yield frame.drop(columns=padding) if padding else frame
+    def _sheet_chunks(self, path: Path, kind: str, wanted: Sequence[str]) -> Iterator[Cells]:
+        source = formats.read_text(path, self.encoding) if kind == "text" else workbook.read(path, self.sheet)
+        body = Body(source, wanted)
+        names = [name or f"column {index + 1}" for index, name in enumerate(body.names)]
+        require_distinct(pd.Index(names))
+        unnamed = [name for name, given in zip(names, body.names, strict=True) if not given]
+        decimal, padding = self.decimal, None
+        for frame, aside in body:
+            frame = frame.set_axis(names, axis=1)
+            values = {name: frame[name][frame[name].astype(str).str.strip() != ""] for name in unnamed}
+            _refuse_table_beside(values, body.names)
+            padding = [name for name in unnamed if values[name].empty] if padding is None else padding
+            if late := [name for name in padding if len(values[name])]:
+                raise InputError(
+                    f"Row {values[late[0]].index[0]} has a value in {late[0]}, which has no name. "
+                    "Give it one in the header."
+                )
+            cells = Cells.of(frame.drop(columns=padding) if padding else frame, decimal)
+            decimal = cells.decimal or None
+            yield replace(cells, aside=aside, unnamed=unnamed, encoding=source.encoding)
 
+    def _parquet_chunks(self, path: Path) -> Iterator[Cells]:
+        import pyarrow.parquet
 
-def _in_chunks(parts: Iterable[Row | Run], size: int) -> Iterator[list[Row | Run]]:
-    chunk, room = list[Row | Run](), size
-    for part in parts:
-        while isinstance(part, Run) and len(part.table) > room:
-            fitting, part = part.split(room)
-            yield [*chunk, fitting]
-            chunk, room = [], size
-        chunk.append(part)
-        room -= len(part.table) if isinstance(part, Run) else 1
-        if not room:
-            yield chunk
-            chunk, room = [], size
-    if chunk:
-        yield chunk
-
-
-def _frame(parts: list[Any], names: list[str], delimited: bool) -> pd.DataFrame:
-    if not delimited:
-        return pd.DataFrame([row.cells for row in parts], np.array([row.number for row in parts]), names, object)
-    tables, line_numbers = [], list[Any]()
-    for kind, group in groupby(parts, type):
-        if kind is Run:
-            for run in group:
-                tables.append(run.table.rename_columns(names))
-                line_numbers.append(np.arange(run.first, run.first + len(run.table)))
-        else:
-            own_numbers, cells = zip(*group, strict=True)
-            columns = [pyarrow.array(column, pyarrow.large_string()) for column in zip(*cells, strict=True)]
-            tables.append(pyarrow.table(columns, names))
-            line_numbers.append(own_numbers)
-    texts = map(pd.arrays.ArrowStringArray, pyarrow.concat_tables(tables).columns)
-    return pd.DataFrame(dict(zip(names, texts, strict=True)), np.concatenate(line_numbers), copy=False)
+        try:
+            with pyarrow.parquet.ParquetFile(path) as file:
+                names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+                check_width(len(names))
+                start = 1
+                for batch in file.iter_batches(
+                    max(1000, _PARQUET_CELLS_PER_CHUNK // max(1, len(names))), columns=names
+                ):
+                    frame = batch.to_pandas(ignore_metadata=True).set_axis(np.arange(start, start + len(batch)))
+                    yield Cells.of(frame, self.decimal)
+                    start += len(batch)
+        except pyarrow.ArrowException as error:
+            raise InputError(f"Cannot read {path} as Parquet: {error}") from error
 
 
-def _parquet_frames(path: Path) -> Iterator[pd.DataFrame]:
-    import pyarrow.parquet
-
-    try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
-            if len(names) > MAX_COLUMNS:
-                raise InputError(f"The table has {len(names):,} columns; the limit is {MAX_COLUMNS:,}.")
-            start = 1
-            for batch in file.iter_batches(max(1000, _CELLS_PER_CHUNK // max(1, len(names))), columns=names):
-                yield batch.to_pandas(ignore_metadata=True).set_axis(np.arange(start, start + len(batch)))
-                start += len(batch)
-    except pyarrow.ArrowException as error:
-        raise InputError(f"Cannot read {path} as Parquet: {error}") from error
+def _refuse_table_beside(unnamed_values: dict[str, pd.Series], names: list[str]) -> None:
+    """A table that starts lower down, beside the first, has its header in columns that the first leaves unnamed."""
+    known = set(map(text.key, names))
+    rows = [row for column in unnamed_values.values() for row, cell in column.items() if text.key(cell) in known]
+    if len(set(rows)) < len(rows):
+        raise InputError(f"Row {min(rows)} starts a second table beside the first. Put one below the other.")
 
 
 def read_table(
     path: PathLike, *, sheet: str | int | None = None, encoding: str | None = None, decimal: str | None = None
 ) -> pd.DataFrame:
-    """Read CSV, TSV, xlsx, xls or Parquet as the commands do.
+    """Read a CSV, TSV, xlsx, xls or Parquet file as the commands do when they learn from it.
 
-    Columns of numbers are float64, with NaN for a gap or a stray word. In other columns, labels that
-    differ only in case or spaces take their commonest spelling.
+    Titles, totals and notes are left out. To answer for a file, give a model its path rather than this table, which
+    has NaN both for an empty cell and for a word that reports a danger.
 
     Parameters
     ----------
-    sheet : a sheet's name, or its number from 1; needed where several hold a table.
-    encoding, decimal : override what is told from the content.
+    path : str or path
+        The file. Its format is told from its content.
+    sheet : str or int, optional
+        A sheet's name, or its number from 1; needed where several hold a table.
+    encoding : str, optional
+        That of a text file in neither Unicode nor GBK.
+    decimal : {".", ","}, optional
+        The decimal mark, where the cells leave it in doubt.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns of numbers are float64, each in one unit; ``attrs["units"]`` keeps those that only the cells stated. In
+        other columns, labels that differ only in case or spaces take their commonest spelling.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (path := pathlib.Path(folder, "faces.csv")).write_text("face;pressure (MPa)\\nA;0,52\\nB;810 kPa\\n")
+    ...     read_table(path)["pressure (MPa)"].round(9).tolist()
+    [0.52, 0.81]
     """
-    cells = TableFile(path, sheet, encoding, decimal).read()
+    cells = TableFile(path, sheet, encoding, decimal).read().without_asides()
     columns: dict[str, np.ndarray] = {}
+    units = {}
     for name in cells.names:
-        if numbers.holds_numbers(cells.frame[name]):
-            columns[name] = cells.readings(name).values
+        if readings.holds_numbers(cells.frame[name]):
+            unit = cells.own_unit(name)
+            columns[name] = cells.readings(name, unit).values
+            if unit and unit != cells.header_unit(name):
+                units[name] = unit
         else:
-            codes, _, spellings = cells.labels(name)
-            columns[name] = np.array([*spellings, None], object)[codes]
-    return pd.DataFrame(columns)
+            labels = cells.labels(name)
+            columns[name] = np.array([*labels.spellings, None], object)[labels.codes]
+    table = pd.DataFrame(columns)
+    table.attrs["units"] = units
+    return table

@@ -1,33 +1,14 @@
-"""Names and labels as people type them."""
+"""Cells as text, and the spellings that count as one."""
 
-import difflib
-import re
 import unicodedata
-from collections.abc import Sequence
 from typing import Any
 
-from firedamp.errors import InputError, quoted
-
 _INVISIBLE = dict.fromkeys([*range(9), *range(14, 28), *range(0x200B, 0x2010), 0x2060, 0xFEFF])
-_GAPS = {
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "null",
-    "-",
-    "--",
-    "---",
-    "\u2013",
-    "\u2014",
-    "\u2014\u2014",
-    "/",
-    "\\",
-    "?",
-}
-_GAPS |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "<na>", "缺失", "未测"}
-_WITH_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
+_DASHES = {"-", "--", "---", "\u2013", "\u2014", "\u2014\u2014"}
+# A formula fails when, for one, the cell that it reads holds a word. So among readings these are words too.
+FORMULA_ERRORS = {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+_GAPS = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "/", "\\", "?", "缺失", "未测"}
+_GAPS |= _DASHES | FORMULA_ERRORS
 
 
 def as_text(cell: Any) -> str:
@@ -38,9 +19,14 @@ def as_text(cell: Any) -> str:
     return " ".join((shown if shown.isprintable() else shown.translate(_INVISIBLE)).split())
 
 
+def folded(cell: Any) -> str:
+    """The text in lower case and in plain characters: full-width letters, Roman numerals and ³ become ASCII."""
+    return unicodedata.normalize("NFKC", as_text(cell)).casefold()
+
+
 def key(cell: Any) -> str:
-    """Equal for spellings that differ in case, spaces or character width, such as Roman numerals."""
-    return "".join(unicodedata.normalize("NFKC", as_text(cell)).casefold().split())
+    """Equal for spellings that differ in case, spaces or character width."""
+    return "".join(folded(cell).split())
 
 
 def is_gap(cell: Any) -> bool:
@@ -48,34 +34,5 @@ def is_gap(cell: Any) -> bool:
     return key(cell) in _GAPS
 
 
-def _name_key(name: str) -> str:
-    return re.sub(r"[\W_]", "", key(name)) or key(name)
-
-
-def without_unit(name: str) -> str:
-    match = _WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", name).strip())
-    return match[1] if match else name
-
-
-def match_name(wanted: str, names: Sequence[str]) -> str | None:
-    """The one name that is ``wanted`` but for spelling, or for a unit that only one of the two states."""
-    if wanted in names:
-        return wanted
-    for matches in (
-        lambda name: key(name) == key(wanted),
-        lambda name: _name_key(name) == _name_key(wanted),
-        lambda name: _name_key(without_unit(name)) == _name_key(wanted),
-        lambda name: _name_key(name) == _name_key(without_unit(wanted)),
-    ):
-        if found := list(filter(matches, names)):
-            return found[0] if len(found) == 1 else None
-    return None
-
-
-def find_name(wanted: str, names: Sequence[str], what: str = "column") -> str:
-    if (name := match_name(wanted, names)) is not None:
-        return name
-    by_key = {key(name): name for name in names}
-    nearest = [by_key[close] for close in difflib.get_close_matches(key(wanted), by_key, n=3, cutoff=0.5)]
-    hint = f"Did you mean {quoted(nearest, ' or ')}?" if nearest else f"There are: {quoted(names)}."
-    raise InputError(f"There is no {what} {wanted!r}. {hint}")
+def is_dash(cell: Any) -> bool:
+    return key(cell) in _DASHES

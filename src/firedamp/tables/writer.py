@@ -1,6 +1,8 @@
 """Write rows as CSV or xlsx, a chunk at a time. Text that a spreadsheet would run stays text."""
 
+import csv
 import datetime
+import io
 import re
 import sys
 from collections.abc import Iterable
@@ -8,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
+import pyarrow
 
 from firedamp._files import PathLike, replacing
 from firedamp.errors import InputError
@@ -39,28 +42,27 @@ def write_table(chunks: Iterable[pd.DataFrame], path: PathLike | None) -> None:
                 _write_csv(chunks, file)
 
 
-def _inert(column: pd.Series) -> pd.Series:
+def _inert(column: pd.Series) -> list[str]:
     if column.dtype == object:
         column = column.map(lambda cell: text.as_text(cell) if isinstance(cell, float) else cell, na_action="ignore")
     if column.dtype.kind == "f":
         column = column.astype("float64[pyarrow]")
     cells = column.astype("string[pyarrow]").fillna("")
-    if column.dtype.kind in "iuf" or not cells.str.contains(r'[=+\-@\t\r\n",]').any():
-        return cells
-    cells = cells.mask(cells.str.match(f"(?:{_FORMULA})") & ~cells.str.fullmatch(_SIGNED_NUMBER), "'" + cells)
-    return cells.mask(cells.str.contains(r'[\r\n",]'), '"' + cells.str.replace('"', '""') + '"')
+    if column.dtype.kind not in "iuf" and cells.str.contains(r"[=+\-@\t\r]").any():
+        cells = cells.mask(cells.str.match(f"(?:{_FORMULA})") & ~cells.str.fullmatch(_SIGNED_NUMBER), "'" + cells)
+        # The writer quotes a line break only if it has the character that ends its own lines.
+        cells = cells.str.replace(r"\r\n?", "\n", regex=True)
+    return pyarrow.array(cells.array).to_pylist()
 
 
 def _write_csv(chunks: Iterable[pd.DataFrame], file: IO[bytes]) -> None:
-    import pyarrow
-    import pyarrow.compute
-
     for number, chunk in enumerate(chunks):
+        lines = io.StringIO()
+        writer = csv.writer(lines, lineterminator="\n")
         if number == 0:
-            file.write((",".join(_inert(chunk.columns.to_series())) + "\n").encode())
-        columns = [pyarrow.array(_inert(column), pyarrow.string()) for _, column in chunk.items()]
-        lines = pyarrow.compute.binary_join_element_wise(*columns, ",")
-        file.write("\n".join([*lines.to_pylist(), ""]).encode())
+            writer.writerow(_inert(chunk.columns.to_series()))
+        writer.writerows(zip(*(_inert(column) for _, column in chunk.items()), strict=True))
+        file.write(lines.getvalue().encode())
 
 
 def _for_sheet(cell: Any) -> Any:

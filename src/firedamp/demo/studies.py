@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from firedamp._files import replacing
+from firedamp.demo import simulator
 from firedamp.errors import InputError
-from firedamp.study import simulator
 from firedamp.study.options import Options
 from firedamp.tables.reader import TableFile
 
@@ -24,7 +24,7 @@ _INDICATORS = {
 
 
 def _bundled(name: str) -> str:
-    return resources.files(__package__).joinpath("demo_files", name).read_text(encoding="utf-8")
+    return resources.files(__package__).joinpath("files", name).read_text(encoding="utf-8")
 
 
 def _place(path: Path, content: str) -> Path:

@@ -15,7 +15,7 @@ from firedamp._threads import thread_map
 from firedamp.optimize import METHODS, functions, minimize_batch
 from firedamp.report import search_figures
 from firedamp.study.options import OnProgress, Options
-from firedamp.tables import text
+from firedamp.tables.names import find_name
 from firedamp.tables.writer import write_table
 
 FILES = ("summary.csv", "runs.csv", "convergence.png")
@@ -62,7 +62,7 @@ class Comparison(NamedTuple):
 
 
 def _chosen(wanted: Any, names: list[str], what: str) -> list[str]:
-    return list(dict.fromkeys(text.find_name(name, names, what) for name in wanted or names))
+    return list(dict.fromkeys(find_name(name, names, what) for name in wanted or names))
 
 
 def _function_runs(name: str, method: str, dimension: int, budget: Budget) -> np.ndarray:
@@ -86,6 +86,7 @@ def _function_runs(name: str, method: str, dimension: int, budget: Budget) -> np
 
 def on_functions(names: Any, dimension: int, budget: Budget, out: Path, executor: Any, tell: OnProgress) -> Comparison:
     names = _chosen(names, list(functions.FUNCTIONS), "test function")
+    protect_inputs([out / name for name in FILES])
     out.mkdir(parents=True, exist_ok=True)
     pairs, done = [(name, method) for name in names for method in budget.methods], list[Any]()
 

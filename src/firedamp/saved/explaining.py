@@ -1,4 +1,4 @@
-"""For each row of a table, what raised and what lowered the risk."""
+"""For each row of a table, what raised and what lowered the answer."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,13 +12,15 @@ from firedamp.explain import Explanation, shap_values
 from firedamp.explain.players import Players
 from firedamp.explain.sampling import least_evals
 from firedamp.limits.rules import NOT_ASSESSED
-from firedamp.study import predicting
-from firedamp.study.dataset import find_indicators
-from firedamp.study.table_model import TableModel
+from firedamp.saved import predicting
+from firedamp.saved.model import TableModel
 from firedamp.tables import columns, text
+from firedamp.tables.cells import Cells, label_key
 from firedamp.tables.columns import Coded
-from firedamp.tables.reader import Cells, TableFile, label_key
+from firedamp.tables.names import find_name
+from firedamp.tables.reader import TableFile
 
+RISK = "risk"
 DEFAULT_COALITIONS = 256
 _ROWS_AT_ONCE = 10
 _NAMED = 3
@@ -34,14 +36,15 @@ def _grade_weights(model: TableModel, coded: np.ndarray, grade: str | None) -> t
     if grade is not None:
         keys = [label_key(name) for name in names]
         index = (
-            keys.index(label_key(grade))
-            if label_key(grade) in keys
-            else names.index(text.find_name(grade, names, "grade"))
+            keys.index(label_key(grade)) if label_key(grade) in keys else names.index(find_name(grade, names, "grade"))
         )
         return np.eye(len(names))[[index]], f"probability of {names[index]}"
-    if model.grades.ordered:
-        return np.linspace(0, 1, len(names))[None], "risk"
-    return np.eye(len(names))[model.predictor.answers(model.coded_outputs(coded))], "probability of the predicted grade"
+    if model.grades.in_sequence:
+        scale = RISK if model.grades.ordered else f"place between grades {names[0]} and {names[-1]}"
+        return np.linspace(0, 1, len(names))[None], scale
+    if model.grades.safe:
+        return 1.0 * model.grades.dangerous[None], "probability of a dangerous grade"
+    return np.eye(len(names))[model.answers(model.outputs(coded))], "probability of the predicted grade"
 
 
 def explain_coded(
@@ -55,9 +58,7 @@ def explain_coded(
     """With one output. Risk is the expected grade, scaled from 0 for the lowest to 1 for the most severe."""
     weights, name = _grade_weights(model, coded, grade)
     budget = max(coalitions, least_evals(len(Players.of(indicators, model.feature_names_in_))))
-    whole = shap_values(
-        model, Coded(coded, np.zeros(coded.shape, bool)), None, groups=indicators, max_evals=budget, seed=seed
-    )
+    whole = shap_values(model, Coded.of_numbers(coded), None, groups=indicators, max_evals=budget, seed=seed)
     if model.grades is None:
         return replace(whole, output_names=[name])
     # Errors of the grades' probabilities are not independent, so their sum is taken as a bound.
@@ -105,13 +106,13 @@ def explain_table(
     seed: int = 0,
 ) -> Iterator[pd.DataFrame]:
     """``predict``'s columns and then the explanation's, a few rows at a time. Rows with no answer get none."""
-    groups = find_indicators(indicators, model.feature_names_in_) if indicators else model.indicators
+    groups = columns.find_indicators(indicators, model.feature_names_in_) if indicators else model.indicators
     players = Players.of(groups, model.feature_names_in_)
-    for chunk in table.chunks():
+    for chunk in table.chunks(model.feature_names_in_):
         coded = model.code(chunk)
         all_answers = model.assess_coded(chunk, coded)
         for rows in slices(len(chunk), _ROWS_AT_ONCE):
-            cells, answers = chunk.take(np.arange(rows.start, rows.stop)), all_answers.iloc[rows]
+            cells, answers = chunk.take(rows), all_answers.iloc[rows]
             one = explain_coded(model, coded.values[rows], groups, grade, coalitions, seed)
             described = list(zip(one.values, _readings(model, cells, players), strict=True))
             added = pd.DataFrame(
@@ -147,3 +148,5 @@ def in_words(chunk: pd.DataFrame) -> Iterator[str]:
             yield from (f"  {label}: {note}" for label, note in notes.items() if note)
         if row.get("limits detail") and "verdict" in row:
             yield f"  {row['limits']}: {row['limits detail']}"
+        if "verdict" in row:
+            yield f"  verdict: {row['verdict']}"

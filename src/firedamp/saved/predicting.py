@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from firedamp.study.table_model import ALARM, TableModel
-from firedamp.tables.reader import Cells, TableFile
+from firedamp.saved.model import TableModel
+from firedamp.tables.cells import Cells
+from firedamp.tables.reader import TableFile
 
 
 def beside(cells: Cells, answers: pd.DataFrame) -> pd.DataFrame:
@@ -22,18 +23,19 @@ def beside(cells: Cells, answers: pd.DataFrame) -> pd.DataFrame:
 
 
 class Predictions:
-    """Iterate for the output's chunks. Afterwards ``counts`` tallies the rows and ``skipped`` lists non-data rows."""
+    """Iterate for the output's chunks. Afterwards ``statuses`` and ``verdicts`` tally the rows."""
 
     def __init__(self, model: TableModel, table: TableFile, level: float | None = None) -> None:
         self.model, self.table, self.level = model, table, level
-        self.counts: Counter[str] = Counter()
-        self.skipped: list[int] = []
+        self.statuses: Counter[str] = Counter()
+        self.verdicts: Counter[str] = Counter()
+        self.encoding = ""
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
-        for cells in self.table.chunks():
+        for cells in self.table.chunks(self.model.feature_names_in_):
             answers = self.model.assess(cells, self.level)
-            self.counts.update(answers["status"].value_counts().to_dict())
+            self.statuses.update(answers["status"].value_counts().to_dict())
             if "verdict" in answers:
-                self.counts["with an alarm"] += int((answers["verdict"] == ALARM).sum())
-            self.skipped = cells.skipped
+                self.verdicts.update(answers["verdict"].value_counts().to_dict())
+            self.encoding = cells.encoding
             yield beside(cells, answers)

@@ -1,0 +1,1 @@
+"""The two demonstrations, and the simulator behind one of them."""
