@@ -21,7 +21,22 @@ Score = Callable[[np.ndarray, np.ndarray], float]
 
 @dataclass(frozen=True)
 class Importance:
-    """``importances`` is (player, repeat): ``baseline`` minus the score after each shuffle."""
+    """The falls in score that ``permutation_importance`` found.
+
+    Attributes
+    ----------
+    importances : ndarray of shape (players, repeats)
+        ``baseline`` minus the score after each shuffle.
+    baseline : float
+        The score with nothing shuffled.
+    feature_names : list of str
+        The players' names.
+
+    Examples
+    --------
+    >>> Importance(np.array([[0.25, 0.75]]), 0.9, ["gas"]).importances_mean
+    array([0.5])
+    """
 
     importances: np.ndarray
     baseline: float
@@ -29,10 +44,12 @@ class Importance:
 
     @property
     def importances_mean(self) -> np.ndarray:
+        """Each player's mean fall in score."""
         return self.importances.mean(axis=1)
 
     @property
     def importances_std(self) -> np.ndarray:
+        """The standard deviation of each player's falls."""
         return self.importances.std(axis=1)
 
 
@@ -80,15 +97,45 @@ def permutation_importance(
     train: tuple[Any, Any] | None = None,
     score: Score | None = None,
 ) -> Importance:
-    """The outburst paper's equations 18 and 19. ``X`` and ``y`` should be rows that the model has not seen.
+    """Measure how far a model's score falls when one player's values are shuffled.
+
+    A player is a column or a group of columns. These are the outburst paper's equations 18 and 19::
+
+        importance_j = mean over repeats of (score(X) - score(X with player j shuffled))
 
     Parameters
     ----------
-    refit : fit a clone after each shuffle, as the paper's text does. That measures what a player adds to
-        the others, where shuffling alone measures how much this model leans on it.
-    train : ``(X, y)`` to refit on. Without it, clones are fitted on 70% of ``X`` and scored on the rest.
-    groups : as in ``shap_values``; a group's columns are shuffled together.
-    score : ``score(y, predicted)``, higher for better; by default accuracy, or R² for a quantity.
+    model : estimator, loaded model or callable
+        A function is given DataFrames if ``X`` has names, and otherwise 2-D arrays.
+    X : DataFrame or array-like
+        Rows that the model has not seen.
+    y : array-like
+        Their true labels or values. Labels are compared as labels, so 1, 1.0 and "1" are one grade.
+    n_repeats : int, default 10
+        Shuffles of each player.
+    refit : bool, default False
+        Fit a clone after each shuffle, as the paper's text does. That measures what a player adds to the
+        others, where shuffling alone measures how much this model relies on it.
+    groups : dict or list of lists, optional
+        ``{name: columns}``, or lists of columns, by name or position. Each group counts as one player.
+    seed : int, default 0
+        For the shuffles and the split.
+    train : tuple, optional
+        ``(X, y)`` to refit on. Without it, clones are fitted on 70% of ``X`` and scored on the rest.
+    score : callable, optional
+        ``score(y, predicted)``, higher for better; by default accuracy, or R² for a quantity.
+
+    Returns
+    -------
+    Importance
+        The fall after each shuffle.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> importance = permutation_importance(lambda X: X[:, 0] > 0, X, X[:, 0] > 0)
+    >>> importance.baseline, importance.importances_mean.round(1)
+    (1.0, array([0.5, 0. ]))
     """
     coded = coded_model(model, X, train[0]) if train else coded_model(model, X)
     tables, y = coded.tables, labels.as_column(y)

@@ -1,4 +1,4 @@
-"""Explanations as matplotlib figures. ``output`` picks a class, by default the last; ``most`` limits players."""
+"""Explanations as matplotlib figures."""
 
 from typing import Any
 
@@ -32,7 +32,29 @@ def _swarm(values: np.ndarray, width: float) -> np.ndarray:
 
 @styled
 def beeswarm(explanation: Explanation, output: Any = None, most: int = 15) -> Figure:
-    """Each row's value for each player, coloured by the rank of its reading."""
+    """Draw each row's value for each player, coloured by the rank of its reading.
+
+    Parameters
+    ----------
+    explanation : Explanation
+        From ``shap_values``.
+    output : str or label, optional
+        The class or output to draw; by default the last.
+    most : int, default 15
+        How many players to draw, from the largest effect down.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from firedamp.explain import shap_values
+    >>> explanation = shap_values(lambda X: X @ [2, 1], [[1, 1], [3, 0]], [[0, 0]])
+    >>> beeswarm(explanation).axes[0].get_xlabel()
+    'effect on the output'
+    """
     one = explanation.for_output(output)
     shown = _largest(np.abs(one.values).mean(axis=0), most)
     figure, (axes,) = panels(7, 1 + 0.3 * len(shown))
@@ -51,7 +73,31 @@ def beeswarm(explanation: Explanation, output: Any = None, most: int = 15) -> Fi
 
 @styled
 def waterfall(explanation: Explanation, row: int = 0, output: Any = None, most: int = 12) -> Figure:
-    """One row's path from the background's mean, at the bottom, to its own output."""
+    """Draw one row's path from the background's mean, at the bottom, to its own output.
+
+    Parameters
+    ----------
+    explanation : Explanation
+        From ``shap_values``.
+    row : int, default 0
+        Its place among the explained rows.
+    output : str or label, optional
+        The class or output to draw; by default the last.
+    most : int, default 12
+        How many players to draw, from the largest effect down.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from firedamp.explain import shap_values
+    >>> explanation = shap_values(lambda X: X @ [2, 1], [[1, 1], [3, 0]], [[0, 0]])
+    >>> waterfall(explanation, row=1).axes[0].get_xlabel()
+    'effect on the output: from 0 on average to 6'
+    """
     one = explanation.for_output(output)
     values, base = one.values[row], float(one.base_values[row])
     shown = _largest(np.abs(values), most)
@@ -78,7 +124,29 @@ def waterfall(explanation: Explanation, row: int = 0, output: Any = None, most: 
 
 @styled
 def heatmap(explanation: Explanation, output: Any = None, most: int = 15) -> Figure:
-    """Every row's values, with the rows in order of their output."""
+    """Draw every row's values, with the rows in order of their output.
+
+    Parameters
+    ----------
+    explanation : Explanation
+        From ``shap_values``.
+    output : str or label, optional
+        The class or output to draw; by default the last.
+    most : int, default 15
+        How many players to draw, from the largest effect down.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from firedamp.explain import shap_values
+    >>> explanation = shap_values(lambda X: X @ [2, 1], [[1, 1], [3, 0]], [[0, 0]])
+    >>> heatmap(explanation).axes[1].get_xlabel()
+    'rows, by output'
+    """
     one = explanation.for_output(output)
     shown, outputs = _largest(np.abs(one.values).mean(axis=0), most), one.base_values + one.values.sum(axis=1)
     order, limit = np.argsort(outputs), np.abs(one.values).max() or 1
@@ -101,6 +169,30 @@ def heatmap(explanation: Explanation, output: Any = None, most: int = 15) -> Fig
 
 @styled
 def importance_boxplot(importance: Importance, most: int = 15, label: str = "fall in score when shuffled") -> Figure:
+    """Draw the spread of each player's falls in score.
+
+    Parameters
+    ----------
+    importance : Importance
+        From ``permutation_importance``.
+    most : int, default 15
+        How many players to draw, from the largest effect down.
+    label : str
+        For the axis of the falls.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from firedamp.explain import permutation_importance
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> importance = permutation_importance(lambda X: X[:, 0] > 0, X, X[:, 0] > 0)
+    >>> importance_boxplot(importance).axes[0].get_xlabel()
+    'fall in score when shuffled'
+    """
     shown = _largest(importance.importances_mean, most)
     figure, (axes,) = panels(7, 1 + 0.3 * len(shown))
     axes.axvline(0, color=NEUTRAL, linewidth=0.6)

@@ -79,7 +79,7 @@ def _pairs(players: int, size: int, count: int, available: int, rng: np.random.G
 def _fill(
     point: np.ndarray,
     background: np.ndarray,
-    seats: np.ndarray,
+    places: np.ndarray,
     coalitions: np.ndarray,
     first: int,
     out: np.ndarray,
@@ -87,9 +87,9 @@ def _fill(
     """Row 2k is pair k's coalition and row 2k + 1 its complement; pairs run on through the background."""
     for k in range(len(out) // 2):
         other, pair = divmod(first + k, len(coalitions))
-        members, seat, absent = coalitions[pair], seats[other], background[other]
+        members, place, absent = coalitions[pair], places[other], background[other]
         for column in range(len(point)):
-            present = members[seat[column]]
+            present = members[place[column]]
             out[2 * k, column] = point[column] if present else absent[column]
             out[2 * k + 1, column] = absent[column] if present else point[column]
 
@@ -104,27 +104,24 @@ def shapley(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Values and their standard errors, each shaped (row, player, output)."""
-    design, count, outputs = (
-        Design.draw(len(players), max_evals, rng),
-        len(players),
-        background_outputs.shape[1],
-    )
-    seats = rng.permuted(np.tile(np.arange(count), (len(background), 1)), axis=1)
-    column_seats = np.ascontiguousarray(seats[:, players.of_column], np.uint32)
+    count, outputs = len(players), background_outputs.shape[1]
+    design = Design.draw(count, max_evals, rng)
+    places = rng.permuted(np.tile(np.arange(count), (len(background), 1)), axis=1)
+    column_places = np.ascontiguousarray(places[:, players.of_column], np.uint32)
     pairs, each = len(design.coalitions), np.arange(len(background))[:, None]
     values, errors = np.empty((2, len(points), count, outputs))
     for index, (point, output) in enumerate(zip(points, function(points), strict=True)):
         halves = np.empty((len(background) * pairs, outputs))
         for part in slices(len(halves), max(1, CELLS_PER_CALL // (2 * len(point)))):
             rows = np.empty((2 * (part.stop - part.start), len(point)))
-            _fill(point, background, column_seats, design.coalitions, part.start, rows)
+            _fill(point, background, column_places, design.coalitions, part.start, rows)
             answers = function(rows)
             halves[part] = (answers[::2] - answers[1::2]) / 2
         totals = (output - background_outputs).ravel()
         targets = halves.reshape(len(background), pairs, outputs).swapaxes(0, 1).reshape(pairs, -1)
-        seated = design.solver @ (targets - np.outer(design.signs.mean(axis=1), totals)) + totals / count
-        variances = design.noise @ np.square(targets - design.signs @ seated)
-        by_row, variances = (part.reshape(count, -1, outputs)[seats, each] for part in (seated, variances))
+        by_place = design.solver @ (targets - np.outer(design.signs.mean(axis=1), totals)) + totals / count
+        variances = design.noise @ np.square(targets - design.signs @ by_place)
+        by_row, variances = (part.reshape(count, -1, outputs)[places, each] for part in (by_place, variances))
 
         # A player that equals the background row is known to be null; its noise goes back to the others.
         matters = differs(point, background, players)[:, :, None]

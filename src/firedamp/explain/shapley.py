@@ -18,17 +18,34 @@ _DEFAULT_SAMPLED = 2048
 
 @dataclass(frozen=True)
 class Explanation:
-    """For each row, ``base_values`` plus the sum of ``values`` over players is the explained output.
+    """Shapley values, as ``shap_values`` returns them.
+
+    A player is a column or a group of columns. For each row, ``base_values`` plus the sum of ``values`` over players is
+    the explained output.
 
     Attributes
     ----------
-    values, standard_errors : (row, player), or (row, player, output) for several outputs. Errors are
-        those of sampling coalitions, and zero on an exact route.
-    base_values : (row,) or (row, output); the background's mean output.
-    data : (row, player); each player's value, the mean for a group, and NaN for text.
-    method : the route that ran: ``"polynomial"`` or ``"enumeration"``, both exact, or ``"sampling"``.
-    output : what is explained: the name of the model's method, ``"function"``, or
-        ``"mean_pairwise_decision"``, a class's mean one-against-one decision value.
+    values : ndarray of shape (rows, players) or (rows, players, outputs)
+        Each player's effect.
+    standard_errors : ndarray of the same shape
+        From sampling coalitions, and zero on an exact route.
+    base_values : ndarray of shape (rows,) or (rows, outputs)
+        The background's mean output.
+    data : ndarray of shape (rows, players)
+        Each player's reading, the mean for a group, and NaN for text.
+    feature_names, output_names : list of str
+        The names of the players and of the outputs.
+    method : {"polynomial", "enumeration", "sampling"}
+        The route that ran. The first two are exact.
+    output : str
+        What is explained: the name of the model's method, ``"function"``, or ``"mean_pairwise_decision"``, a
+        class's mean one-against-one decision value.
+
+    Examples
+    --------
+    >>> explanation = shap_values(lambda X: X * [2, 3], [[5, 5]], [[1, 1]]).for_output(1)
+    >>> explanation.base_values.tolist(), explanation.values.round(9).tolist()
+    ([3.0], [[0.0, 12.0]])
     """
 
     values: np.ndarray
@@ -41,7 +58,18 @@ class Explanation:
     output: str
 
     def for_output(self, output: Any = None) -> "Explanation":
-        """One output, by its name or class; by default the last."""
+        """Select one output.
+
+        Parameters
+        ----------
+        output : str or label, optional
+            Its name or class; by default the last.
+
+        Returns
+        -------
+        Explanation
+            With ``values`` of shape (rows, players).
+        """
         names = self.output_names
         if output is not None and str(output) not in names:
             raise ValueError(f"There is no output {output!r}; there are {names}.")
@@ -52,7 +80,13 @@ class Explanation:
         return replace(self, values=values, standard_errors=errors, base_values=bases, output_names=[names[k]])
 
     def to_shap(self) -> Any:
-        """A ``shap.Explanation``, for that library's plots. It must be installed."""
+        """Convert to the ``shap`` library's type, for its plots. It must be installed.
+
+        Returns
+        -------
+        shap.Explanation
+            With the same values and names.
+        """
         import shap
 
         names = self.output_names if self.values.ndim == 3 else None
@@ -85,20 +119,44 @@ def shap_values(
     output: str | None = None,
     max_background: int | None = None,
 ) -> Explanation:
-    """Interventional Shapley values: what each player adds, in turn, to a background row.
+    """Compute interventional Shapley values: what each player adds, in turn, to a background row.
+
+    A player is a column or a group of columns. For d players, and v(S) the background's mean output once the players
+    in S take the row's own values::
+
+        phi_j = sum over S without j of |S|! (d - |S| - 1)! / d! (v(S + j) - v(S))
+
+    Columns are matched by name wherever the model or a table has names.
 
     Parameters
     ----------
-    model : a fitted estimator, a loaded model, or a function of a 2-D array.
-    method : ``"exact"`` takes polynomial time for a kernel machine's own output, and enumerates for any
-        other, up to 20 players. ``"enumerate"`` always does. ``"kernel"`` is kernel SHAP, exact once
-        ``max_evals`` covers every coalition. ``"auto"`` samples only if nothing exact is within budget.
-    max_evals : coalitions for each row, each evaluated against every background row. By default up to
-        13 players are enumerated, and past that 2,048 coalitions are sampled.
-    groups : ``{name: columns}`` or a list of lists; those columns count as one player.
-    output : a method of the model to explain, such as ``"predict_proba"``. By default it is a kernel
-        machine's decision value, any other classifier's probabilities, or a regressor's prediction.
-    max_background : draw this many background rows, by ``seed``.
+    model : estimator, loaded model or callable
+        A function is given DataFrames if ``X`` has names, and otherwise 2-D arrays.
+    X : DataFrame or array-like
+        The rows to explain. One row may also be a Series or a dict.
+    background : DataFrame, array-like or None
+        The rows to compare with. For a loaded model, ``None`` is those that it carries.
+    method : {"auto", "exact", "enumerate", "kernel"}, default "auto"
+        ``"exact"`` takes polynomial time for a kernel machine's own output, and enumerates for any other, up to
+        20 players. ``"enumerate"`` always does. ``"kernel"`` is kernel SHAP, exact once ``max_evals`` covers
+        every coalition. ``"auto"`` samples only if nothing exact is within budget. All explain the same output.
+    max_evals : int, optional
+        Coalitions for each row, each evaluated against every background row. By default up to 13 players are
+        enumerated, and past that 2,048 coalitions are sampled.
+    groups : dict or list of lists, optional
+        ``{name: columns}``, or lists of columns, by name or position. Each group counts as one player.
+    seed : int, default 0
+        For the sampled coalitions and background rows.
+    output : str, optional
+        A method of the model to explain, such as ``"predict_proba"``. By default it is a kernel machine's
+        decision value, any other classifier's probabilities, or a regressor's prediction.
+    max_background : int, optional
+        Draw this many background rows.
+
+    Returns
+    -------
+    Explanation
+        The values, and which route and output they are of.
 
     Examples
     --------

@@ -19,29 +19,36 @@ _COLUMNWISE = (
 )
 
 
+class Linear(NamedTuple):
+    """A part of the output that is a sum over ``columns`` of the table. ``changes`` is (row, one of those)."""
+
+    columns: np.ndarray
+    changes: np.ndarray
+
+
 class Structure(NamedTuple):
     """The output is the ``terms`` plus ``intercepts``, plus the changes from the background in ``linear``.
 
-    A term's ``player_of`` names columns of the table here. ``linear`` has such columns, and each row's change.
+    A term's ``player_of`` names columns of the table here.
     """
 
     terms: list[Term]
     intercepts: np.ndarray
     output: str
     output_names: list[str]
-    linear: tuple[np.ndarray, np.ndarray] | None = None
+    linear: Linear | None = None
 
     def shapley(self, players: Players) -> np.ndarray:
         terms = (term._replace(player_of=players.of_column[term.player_of]) for term in self.terms)
         values = np.add.reduce([product_kernel.shapley(term, len(players)) for term in terms])
         if self.linear is not None:
-            np.add.at(values[..., 0].T, players.of_column[self.linear[0]], self.linear[1].T)
+            np.add.at(values[..., 0].T, players.of_column[self.linear.columns], self.linear.changes.T)
         return values
 
     def outputs(self) -> np.ndarray:
         """Return the output for each row to explain, shaped (row, output)."""
         outputs = self.intercepts + sum(_expansion(term, term.points) for term in self.terms)
-        return outputs if self.linear is None else outputs + self.linear[1].sum(axis=1, keepdims=True)
+        return outputs if self.linear is None else outputs + self.linear.changes.sum(axis=1, keepdims=True)
 
     def base_value(self) -> np.ndarray:
         return self.intercepts + np.sum([_expansion(term, term.background) for term in self.terms], axis=0).mean(axis=0)

@@ -11,7 +11,15 @@ from firedamp.errors import quoted
 
 
 class UndefinedFactorWarning(RuntimeWarning):
-    """A measure is NaN for the factors that the message names; the others are computed."""
+    """A measure is NaN for the factors that the message names; the others are computed.
+
+    Examples
+    --------
+    >>> from firedamp.factors import pearson
+    >>> with warnings.catch_warnings(action="ignore", category=UndefinedFactorWarning):
+    ...     pearson([[1, 5], [2, 5], [3, 5]], [2, 4, 6])["r"].round(2).tolist()
+    [1.0, nan]
+    """
 
 
 def as_table(X: Any, least_rows: int) -> tuple[np.ndarray, pd.Index]:

@@ -32,7 +32,23 @@ def significant(table: np.ndarray, reference: np.ndarray, level: float = 0.01) -
 
 
 def pearson(X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
-    """Columns ``r`` and ``p``, the two-sided t test's, with a row per factor.
+    """Correlate each factor with the target, and test the correlation.
+
+    With x and y measured from their means, over n rows::
+
+        r = sum(x y) / sqrt(sum(x^2) sum(y^2))        t = r sqrt((n - 2) / (1 - r^2))
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (rows, factors)
+        Finite numbers.
+    y : array-like of shape (rows,)
+        The target.
+
+    Returns
+    -------
+    DataFrame
+        A row per factor, with ``r`` and the two-sided t test's ``p``. Both are NaN if either side is constant.
 
     Examples
     --------

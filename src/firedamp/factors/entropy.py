@@ -11,12 +11,27 @@ _SHIFT = 0.01
 
 
 def entropy_weights(X: ArrayLike) -> pd.DataFrame:
-    """Columns ``entropy``, ``utility`` and ``weight``, with a row per factor::
+    """Weigh each factor by how unevenly it is spread over the rows.
+
+    For each factor x, over n rows::
 
         z = (x - min) / (max - min) + 0.01    p = z / sum(z)    entropy = -sum(p ln p) / ln(n)
         utility = 1 - entropy                 weight = utility / sum(utility)
 
-    A constant factor has no weight.
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (rows, factors)
+        Finite numbers.
+
+    Returns
+    -------
+    DataFrame
+        A row per factor, with ``entropy``, ``utility`` and ``weight``. A constant factor has no weight.
+
+    Examples
+    --------
+    >>> entropy_weights([[0, 0], [0, 1], [0, 2], [9, 3]])["weight"].round(2).tolist()
+    [0.78, 0.22]
     """
     table, names = _input.as_table(X, least_rows=2)
     low, high, mean, _ = _passes.summarise(table)

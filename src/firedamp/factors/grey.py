@@ -55,13 +55,33 @@ def _closeness(areas: np.ndarray, reference_area: np.ndarray) -> np.ndarray:
 
 
 def grey_degrees(X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
-    """Liu Sifeng's ``absolute``, ``relative`` and ``comprehensive`` degrees: the emission paper's Table 5::
+    """Compute Liu Sifeng's grey degrees of incidence between each factor and the target.
+
+    These are the emission paper's Table 5::
 
         s(x) = sum over k = 2..n-1 of (x_k - x_1), plus (x_n - x_1) / 2
         absolute = (1 + |s(x)| + |s(y)|) / (1 + |s(x)| + |s(y)| + |s(x) - s(y)|)
         relative = absolute(x / x_1, y / y_1)    comprehensive = (absolute + relative) / 2
 
     They depend on units and on the order of the rows, so do not rank factors by them alone.
+
+    Parameters
+    ----------
+    X : DataFrame or array-like of shape (rows, factors)
+        Finite numbers.
+    y : array-like of shape (rows,)
+        The target.
+
+    Returns
+    -------
+    DataFrame
+        A row per factor, with ``absolute``, ``relative`` and ``comprehensive``. The last two are NaN if the
+        factor or the target starts at 0.
+
+    Examples
+    --------
+    >>> grey_degrees([[2], [4], [6]], [1, 2, 3]).round(2).to_dict("list")
+    {'absolute': [0.78], 'relative': [1.0], 'comprehensive': [0.89]}
     """
     table, names = _input.as_table(X, least_rows=2)
     reference = _input.as_reference(y, len(table))
@@ -95,9 +115,10 @@ def _weighted_reciprocals(gaps: np.ndarray, offset: float, weights: np.ndarray) 
 def grey_relational(
     X: ArrayLike, y: ArrayLike, *, rho: float = 0.5, weights: ArrayLike | None = None, scaling: str = "minmax"
 ) -> pd.DataFrame:
-    """Deng's ``grade``, the emission paper's equations 7 and 8.
+    """Compute Deng's grey relational grade of each factor with the target.
 
-    With gap = |y' - x'| between scaled series, and its extremes taken over all factors and rows::
+    These are the emission paper's equations 7 and 8. With gap = |y' - x'| between scaled series, and its extremes taken
+    over all factors and rows::
 
         grade = sum over rows of w (min gap + rho max gap) / (gap + rho max gap)
 
@@ -105,9 +126,26 @@ def grey_relational(
 
     Parameters
     ----------
-    rho : the resolution coefficient, in (0, 1].
-    weights : one per row, rescaled to sum to 1; equal by default.
-    scaling : ``"minmax"``, ``"mean"`` (x / mean), ``"initial"`` (x / x_1) or ``"none"``.
+    X : DataFrame or array-like of shape (rows, factors)
+        Finite numbers.
+    y : array-like of shape (rows,)
+        The target.
+    rho : float, default 0.5
+        The resolution coefficient, in (0, 1].
+    weights : array-like of shape (rows,), optional
+        The w, rescaled to sum to 1; equal by default.
+    scaling : {"minmax", "mean", "initial", "none"}, default "minmax"
+        Each series becomes (x - min) / (max - min), x / mean or x / x_1, or stays as it is.
+
+    Returns
+    -------
+    DataFrame
+        A row per factor, with its ``grade``. It is NaN where the scaling would divide by 0.
+
+    Examples
+    --------
+    >>> grey_relational([[1, 3], [2, 2], [3, 1]], [10, 20, 30])["grade"].round(2).tolist()
+    [1.0, 0.56]
     """
     if not 0 < rho <= 1:
         raise ValueError(f"rho must be above 0 and at most 1, not {rho!r}.")
@@ -124,19 +162,23 @@ def grey_relational(
     _input.warn_undefined("The grade", names, ~defined, f"{scaling} scaling would divide by 0")
     grade = np.full(len(names), np.nan)
     if defined.any():
-        scale, reference = (
-            1 / np.where(defined, unit, 1),
-            (reference - reference_origin) * (1 / reference_unit),
-        )
+        scale = 1 / np.where(defined, unit, 1)
+        reference = (reference - reference_origin) * (1 / reference_unit)
 
         def gaps(block: np.ndarray, rows: slice) -> np.ndarray:
             _to_gaps(block, origin, scale, reference[rows])
             return block
 
-        extremes = _passes.over_blocks(lambda *part: (gaps(*part).min(axis=1), part[0].max(axis=1)), table)
+        def extreme_gaps(block: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            block = gaps(block, rows)
+            return block.min(axis=1), block.max(axis=1)
+
+        extremes = _passes.over_blocks(extreme_gaps, table)
         least, most = extremes[:, 0, defined].min(), extremes[:, 1, defined].max()
         # Series that differ by rounding alone are equal, and any offset then gives them 1.
         offset = rho * most if most > 1e-12 * np.abs(reference).max() else 1.0
-        sums = _passes.over_blocks(lambda *part: _weighted_reciprocals(gaps(*part), offset, shares[part[1]]), table)
+        sums = _passes.over_blocks(
+            lambda block, rows: _weighted_reciprocals(gaps(block, rows), offset, shares[rows]), table
+        )
         grade[defined] = (least + offset) * sums.sum(axis=0)[defined]
     return _input.as_frame(names, grade=grade)

@@ -6,7 +6,7 @@ import numpy as np
 
 from firedamp.explain.coded import CodedModel, from_outside
 from firedamp.explain.product_kernel import Term
-from firedamp.explain.structure import Structure
+from firedamp.explain.structure import Linear, Structure
 from firedamp.models.blend import Blend
 
 
@@ -29,7 +29,7 @@ def of_blend(blend: Blend, points: np.ndarray, background: np.ndarray, sources: 
     ]
     own, usual = trend.by_column(points[:, blend.columns]), trend.by_column(background[:, blend.columns]).mean(axis=0)
     intercepts = trend.intercept + usual.sum() + trend.unit * sum(one.intercepts for one in blend.kernel.expansions)
-    return Structure(terms, intercepts, "predict", ["y"], (sources, own - usual))
+    return Structure(terms, intercepts, "predict", ["y"], Linear(sources, own - usual))
 
 
 def of_estimator(estimator: Any, *tables: Any) -> CodedModel:

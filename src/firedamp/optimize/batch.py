@@ -157,21 +157,29 @@ def minimize_batch(
     n_jobs: int | None = None,
     **options: Any,
 ) -> Result:
-    """One run of ``minimize`` for each seed, with the matching leading row of every array in ``args``.
+    """Run ``minimize`` once for each seed, with the matching leading row of every array in ``args``.
 
     Each run has the result that it has alone, and one that ends early takes no more time.
 
     Parameters
     ----------
-    fun : as for ``minimize``.
-    bounds : shape (D, 2), or (runs, D, 2) for a box of each run's own.
-    seeds : a sequence; or one seed for every row of ``args``.
-    args : arrays with a row for each run.
-    shared_args : passed whole to every run, after ``args``.
-    lockstep : advance many runs as one array, which is the default on an accelerator. They then all take as long
-        as the slowest, and a function's sums may round differently than in a run alone.
-    n_jobs : CPU threads; ``None`` is every core. Several JAX devices are all used.
-    options : ``minimize``'s other settings. ``x0`` and ``step`` may have a row for each run.
+    fun : callable
+        As for ``minimize``.
+    bounds : array-like of shape (D, 2) or (runs, D, 2)
+        One box for all runs, or a box of each run's own.
+    seeds : sequence of int, or int
+        One for each run; or one seed for every row of ``args``.
+    args : tuple
+        Arrays with a row for each run.
+    shared_args : tuple
+        Passed whole to every run, after ``args``.
+    lockstep : bool, optional
+        Advance many runs as one array, which is the default on an accelerator. They then all take as long as
+        the slowest, and a function's sums may round differently than in a run alone.
+    n_jobs : int, optional
+        CPU threads; ``None`` is every core. Several JAX devices are all used.
+    **options
+        ``minimize``'s other settings. ``x0`` and ``step`` may have a row for each run.
 
     Returns
     -------
@@ -200,14 +208,29 @@ def least_squares_batch(
     n_jobs: int | None = None,
     **options: Any,
 ) -> Result:
-    """One fit of ``least_squares`` for each seed, with the matching leading row of every array in ``args``.
+    """Run ``least_squares`` once for each seed, with the matching leading row of every array in ``args``.
 
     Parameters
     ----------
-    residuals : as for ``least_squares``.
-    bounds, seeds, args, shared_args, lockstep, n_jobs : as for ``minimize_batch``.
-    x0 : a guess for all fits, or a row for each.
-    options : ``least_squares``'s other settings.
+    residuals : callable
+        As for ``least_squares``.
+    bounds : array-like of shape (D, 2) or (runs, D, 2)
+        One box for all runs, or a box of each run's own.
+    seeds : sequence of int, or int
+        One for each run; or one seed for every row of ``args``.
+    args : tuple
+        Arrays with a row for each run.
+    shared_args : tuple
+        Passed whole to every run, after ``args``.
+    x0 : array-like of shape (D,) or (runs, D), optional
+        A guess for all fits, or a row for each.
+    lockstep : bool, optional
+        Advance many runs as one array, which is the default on an accelerator. They then all take as long as
+        the slowest, and a function's sums may round differently than in a run alone.
+    n_jobs : int, optional
+        CPU threads; ``None`` is every core. Several JAX devices are all used.
+    **options
+        ``least_squares``'s other settings.
 
     Returns
     -------

@@ -9,7 +9,7 @@ import numpy as np
 
 from firedamp.optimize import methods, settings
 from firedamp.optimize.checkpoint import Checkpoint
-from firedamp.optimize.methods.aft_plus import AFTPlus
+from firedamp.optimize.methods.aft_plus import AFTPlus, guides
 from firedamp.optimize.result import Result, Status
 from firedamp.optimize.space import Space
 from firedamp.optimize.stepper import Stepper
@@ -18,6 +18,27 @@ from firedamp.optimize.trials import Evaluator, Log, Objective
 
 
 class Progress(NamedTuple):
+    """How far a ``search`` has come, as its ``progress`` function is told after each generation.
+
+    Attributes
+    ----------
+    iteration : int
+        Iterations done after the starting population.
+    iterations : int
+        Iterations planned.
+    nfev : int
+        Evaluations so far.
+    fun : float
+        The best value so far.
+
+    Examples
+    --------
+    >>> result = search(sum, [(0, 1)], method="random", iterations=2, progress=lambda now: print(now.nfev))
+    30
+    60
+    90
+    """
+
     iteration: int
     iterations: int
     nfev: int
@@ -72,27 +93,53 @@ def search(
 
     A call that raises, or returns NaN or infinity, is recorded in ``Result.trials`` and loses. If every call at the
     start raises, so does the search. It runs in float64, whatever JAX's mode, and every call counts against the
-    budget, finite differences included. Settings not listed here are ``minimize``'s.
+    budget, finite differences included.
 
     Parameters
     ----------
-    space : a (low, high) row per coordinate, and ``x`` is an array; or ``{name: Float | Int | Choice}``,
-        and ``x`` is a dict, as is ``x0``.
-    step : in the coordinates' own units; for named parameters, as a share of each one's range.
-    constraints, equalities : called like ``fun``, which is also called where they are not met.
-    cache : call ``fun`` once for each distinct point. ``noisy=True`` turns it off.
-    batched : ``fun`` takes a generation's new points, as the rows of an array or as a list of dicts, and returns
+    fun : callable
+        Returns one number for one point.
+    space : array-like of shape (D, 2), or dict
+        A (low, high) row per coordinate, and ``x`` is an array; or ``{name: Float | Int | Choice}``, and ``x``
+        is a dict.
+    method, population, iterations, max_evals, seed, args
+        As for ``minimize``.
+    x0 : array-like or dict, optional
+        A start, in the form of ``x``.
+    step : float or array-like, optional
+        The first move from ``x0``, in the coordinates' own units; for named parameters, as a share of each
+        one's range.
+    tol, target, maximize, noisy
+        As for ``minimize``.
+    constraints, equalities : callable, optional
+        As for ``minimize``. They are called like ``fun``, which is also called where they are not met.
+    equality_tol : float, default 1e-6
+        How far from 0 the equalities may be.
+    cache : bool, default True
+        Call ``fun`` once for each distinct point. ``noisy=True`` turns it off.
+    batched : bool, default False
+        ``fun`` takes a generation's new points, as the rows of an array or as a list of dicts, and returns
         their values. So do the constraints.
-    progress : called with a ``Progress`` after each generation.
-    executor : a ``concurrent.futures`` executor or a Dask ``Client``. It does not change the result.
-    checkpoint : a file that keeps each generation's outcomes. Run again with it to resume; the result is that of an
-        uninterrupted run. Failed trials are tried again, and under a new budget no trial is lost. ``fun`` is called
-        once more, to check that it is the same function.
+    progress : callable, optional
+        Called with a ``Progress`` after each generation.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Where ``fun`` runs. It does not change the result.
+    checkpoint : path, optional
+        A file that keeps each generation's outcomes. Run again with it to resume; the result is that of an
+        uninterrupted run. Failed trials are tried again, and under a new budget no trial is lost. ``fun`` is
+        called once more, to check that it is the same function.
 
     Returns
     -------
     Result
         With ``trials``.
+
+    Raises
+    ------
+    CheckpointError
+        If the checkpoint is damaged or belongs to another problem.
+    OSError
+        If it cannot be saved, as on a full disk.
 
     Examples
     --------
@@ -119,7 +166,7 @@ def search(
         derivatives="differences",
         noisy=bool(noisy),
         guided=isinstance(chosen, AFTPlus)
-        and chosen.guides(budget.max_evals, len(space.box), x0 is not None and not space.discrete),
+        and guides(chosen, budget.max_evals, len(space.box), x0 is not None and not space.discrete),
         discrete=space.discrete,
         options=space.options,
     )

@@ -22,7 +22,17 @@ _ACCESS_FAILURES = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")
 
 
 class CheckpointError(InputError):
-    """The checkpoint cannot be used. It is left as it was."""
+    """The checkpoint is damaged or belongs to another problem. It is left as it was.
+
+    Examples
+    --------
+    >>> from firedamp.optimize import search
+    >>> try:
+    ...     search(sum, [(0, 1)], checkpoint=os.curdir)
+    ... except CheckpointError as error:
+    ...     print(error)
+    Cannot open the checkpoint .: unable to open database file.
+    """
 
 
 class Checkpoint:

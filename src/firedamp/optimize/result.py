@@ -12,6 +12,34 @@ if TYPE_CHECKING:
 
 
 class Status(enum.IntEnum):
+    """Why a run ended. ``Result.message`` says it in words.
+
+    Attributes
+    ----------
+    BUDGET_SPENT
+        The budget ran out before restarts agreed.
+    TARGET_REACHED, TARGET_MISSED
+        Whether a value reached ``target`` within the budget.
+    INFEASIBLE
+        No point met the constraints.
+    NO_FINITE_VALUE
+        Every evaluation failed.
+    BAD_BOUNDS
+        Traced bounds, which cannot be refused in advance, were not finite or were out of order.
+    CONVERGED
+        Independent restarts kept reaching one value.
+    EXHAUSTED
+        Every point of a discrete space was tried.
+    ONLY_NOISE_LEFT
+        A fit is exact, or has only significant parameters and leaves only noise.
+
+    Examples
+    --------
+    >>> from firedamp.optimize import search
+    >>> Status(search(sum, [(0, 1)], method="random", iterations=2).status).name
+    'BUDGET_SPENT'
+    """
+
     BUDGET_SPENT = 0
     TARGET_REACHED = 1
     TARGET_MISSED = 2
@@ -39,19 +67,37 @@ _MESSAGES = {
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Result:
-    """The best point found. From ``minimize_batch`` or ``vmap``, each field has a leading axis of runs.
+    """The best point found, and how the run went.
+
+    From ``minimize_batch`` or ``vmap``, each field has a leading axis of runs.
 
     Attributes
     ----------
-    x : the best point; a dict where ``search`` was given named parameters.
-    fun : its value, in the function's own sign; NaN if no evaluation was finite.
-    nfev : evaluations of the function. One that also gives its derivatives counts once.
-    nit : iterations after the starting population. For "aft+", one is a population's worth of evaluations.
-    history : ``fun`` after the starting population and after each planned iteration.
-    failures : proposals whose value was NaN or infinite, or whose call raised.
-    status : a ``Status``; ``success``, ``converged`` and ``message`` follow from it.
-    violation : the most by which ``x`` breaks a constraint; 0 where there are none.
-    stderr : from ``least_squares``, the standard error of each parameter.
+    x : ndarray or dict
+        The best point; a dict where ``search`` was given named parameters.
+    fun : float
+        Its value, in the function's own sign; NaN if no evaluation was finite.
+    nfev : int
+        Evaluations of the function. One that also gives its derivatives counts once.
+    nit : int
+        Iterations after the starting population. For "aft+", one is a population's worth of evaluations.
+    history : ndarray
+        ``fun`` after the starting population and after each planned iteration.
+    failures : int
+        Proposals whose value was NaN or infinite, or whose call raised.
+    status : Status
+        Why the run ended; ``success``, ``converged`` and ``message`` follow from it.
+    violation : float
+        The most by which ``x`` breaks a constraint; 0 where there are none.
+    stderr : ndarray or None
+        From ``least_squares``, the standard error of each parameter.
+
+    Examples
+    --------
+    >>> from firedamp.optimize import search
+    >>> result = search(sum, [(0, 1)], method="random", iterations=2)
+    >>> result.nfev, len(result.trials), bool(result.success), bool(result.converged)
+    (90, 90, True, False)
     """
 
     x: Any
@@ -77,6 +123,7 @@ class Result:
 
     @property
     def message(self) -> Any:
+        """The status in words, or a list of them for a batch."""
         return np.array([_MESSAGES[status] for status in Status])[np.asarray(self.status)].tolist()
 
     @property

@@ -64,7 +64,7 @@ def plan_budget(
 
 
 def _population_for(evaluations: int, dimension: int, noisy: bool) -> int:
-    """More thieves see through more ripples and noise, but need more evaluations to close in."""
+    """A larger population copes with more ripples and noise, but needs more evaluations to converge."""
     if noisy:
         return min(max(4, round(0.7 * evaluations**0.5)), 200)
     fewest = 4 + int(2 * math.log(dimension))

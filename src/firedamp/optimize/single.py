@@ -58,27 +58,45 @@ def minimize(
 
     Parameters
     ----------
-    fun : returns one number for one point.
-    bounds : a (low, high) row per coordinate. The run is in float64, unless this is a float32 array or the arrays
-        in ``args`` and ``x0`` are all float32. Inside a JAX transformation it follows JAX's own mode.
-    method : a name from ``METHODS``, an ``AFTPlus`` or an ``Algorithm``.
-    population : points in a generation. By default "aft+" suits it to the budget and dimension; others take 30.
-    iterations : the budget as generations after the first.
-    max_evals : the budget as evaluations. Of two budgets the smaller holds, and with neither it is 10,530.
-    seed : the same one gives the same run.
-    args : passed to ``fun`` and the constraints after ``x``.
-    x0 : a start. "aft+" descends from it first; other methods put it in their starting population.
-    step : the size of the first move from ``x0``, as one number or one for each coordinate.
-    tol : "aft+" stops when independent restarts agree to this relative difference in value. 0 spends the budget.
-    target : stop once a value is at least this good, and not before.
-    maximize : find the greatest value instead.
-    noisy : the function's values are noisy. ``x`` is then the centre that the population settles on, and ``fun``
+    fun : callable
+        Returns one number for one point.
+    bounds : array-like of shape (D, 2)
+        A (low, high) row per coordinate. The run is in float64, unless this is a float32 array or the arrays in
+        ``args`` and ``x0`` are all float32. Inside a JAX transformation it follows JAX's own mode.
+    method : str, AFTPlus or Algorithm, default "aft+"
+        A name from ``METHODS``, or an object.
+    population : int, optional
+        Points in a generation. By default "aft+" suits it to the budget and dimension; others take 30.
+    iterations : int, optional
+        The budget as generations after the first.
+    max_evals : int, optional
+        The budget as evaluations. Of two budgets the smaller holds, and with neither it is 10,530.
+    seed : int, default 0
+        The same one gives the same run.
+    args : tuple
+        Passed to ``fun`` and the constraints after ``x``.
+    x0 : array-like of shape (D,), optional
+        A start. "aft+" descends from it first; other methods put it in their starting population.
+    step : float or array-like of shape (D,), optional
+        The size of the first move from ``x0``.
+    tol : float, default 1e-9
+        "aft+" stops when independent restarts agree to this relative difference in value. 0 spends the budget.
+    target : float, optional
+        Stop once a value is at least this good, and not before.
+    maximize : bool, default False
+        Find the greatest value instead.
+    noisy : bool, default False
+        The function's values are noisy. ``x`` is then the centre that the population settles on, and ``fun``
         the mean of fresh evaluations there, which take the last tenth of the budget.
-    constraints : ``g(x, *args)``, an array that is all <= 0 where ``x`` is feasible. A feasible point
-        beats any other; the others rank by their summed violation.
-    equalities : ``h(x, *args)``, an array that is all 0 where ``x`` is feasible.
-    equality_tol : how far from 0 those may be: 1e-6 by default, or 1e-4 in float32.
-    keep_history : ``False`` leaves ``history`` empty, to save memory in a large batch.
+    constraints : callable, optional
+        ``g(x, *args)``, an array that is all <= 0 where ``x`` is feasible. A feasible point beats any other;
+        the others rank by their summed violation.
+    equalities : callable, optional
+        ``h(x, *args)``, an array that is all 0 where ``x`` is feasible.
+    equality_tol : float, optional
+        How far from 0 those may be: 1e-6 by default, or 1e-4 in float32.
+    keep_history : bool, default True
+        ``False`` leaves ``history`` empty, to save memory in a large batch.
 
     Returns
     -------
@@ -125,26 +143,34 @@ def least_squares(
     """Fit parameters within a box, so that the squares of ``residuals(x, *args)`` have the least sum.
 
     It needs no guess: Levenberg-Marquardt descends from the best of some random points, until the restarts agree or a
-    fit clearly leaves only noise. It runs in float64, unless ``bounds`` is a float32 array or the call is inside a JAX
-    transformation in 32-bit mode.
+    fit clearly leaves only noise. With n residuals r, p free parameters, the Jacobian J and a diagonal damping L::
+
+        step = -inverse(J^T J + L) J^T r        stderr = sqrt(diagonal(r^T r / (n - p) inverse(J^T J)))
+
+    It runs in float64, unless ``bounds`` is a float32 array or the call is inside a JAX transformation in 32-bit mode.
 
     Parameters
     ----------
-    residuals : a JAX function that returns model minus data, as an array of any shape. To weigh points, divide
-        each by its standard deviation.
-    bounds : a (low, high) row per parameter. Equal ends hold a parameter fixed.
-    args : passed to ``residuals`` after ``x``.
-    x0 : a guess. It saves time, and a poor one does no harm.
-    seed : the same one gives the same run.
-    options : as for ``minimize``: ``max_evals`` (40,000), ``tol`` (1e-7), ``keep_history`` (False), ``step``,
+    residuals : callable
+        A JAX function that returns model minus data, as an array of any shape. To weigh points, divide each by
+        its standard deviation.
+    bounds : array-like of shape (D, 2)
+        A (low, high) row per parameter. Equal ends hold a parameter fixed.
+    args : tuple
+        Passed to ``residuals`` after ``x``.
+    x0 : array-like of shape (D,), optional
+        A guess. It saves time, and a poor one does no harm.
+    seed : int, default 0
+        The same one gives the same run.
+    **options
+        As for ``minimize``: ``max_evals`` (40,000), ``tol`` (1e-7), ``keep_history`` (False), ``step``,
         ``target``, ``population``, ``iterations`` and ``method``.
 
     Returns
     -------
     Result
-        ``fun`` is the sum of squares S. For n residuals, p free parameters and the Jacobian J, ``stderr`` is the
-        root of the diagonal of ``S / (n - p) * inverse(J.T @ J)``. It is infinite for a parameter that the data do
-        not determine, NaN if the function has no derivative, and only a rough guide for a parameter on a bound.
+        ``fun`` is the sum of squares. ``stderr`` is infinite for a parameter that the data do not determine,
+        NaN if the function has no derivative, and only a rough guide for a parameter on a bound.
 
     Examples
     --------

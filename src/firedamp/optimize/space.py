@@ -21,7 +21,7 @@ def _between(low: float, high: float, log: bool, fraction: float) -> float:
     return low + fraction * (high - low)
 
 
-def _fraction(low: float, high: float, log: bool, value: float) -> float:
+def _share(low: float, high: float, log: bool, value: float) -> float:
     if log:
         low, high, value = math.log(low), math.log(high), math.log(value)
     return (value - low) / (high - low) if high > low else 0.5
@@ -29,13 +29,27 @@ def _fraction(low: float, high: float, log: bool, value: float) -> float:
 
 @dataclass(frozen=True)
 class Float:
-    """A real number from ``low`` to ``high``; with ``log``, each decade is equally likely."""
+    """A real parameter for ``search``.
+
+    Parameters
+    ----------
+    low, high : float
+        The ends, both included.
+    log : bool, default False
+        Make each decade equally likely. ``low`` must then be above 0.
+
+    Examples
+    --------
+    >>> from firedamp.optimize import search
+    >>> search(lambda x: x["rate"], {"rate": Float(1e-6, 1, log=True)}, method="random", iterations=2).fun < 1e-5
+    True
+    """
 
     low: float
     high: float
     log: bool = False
 
-    def check(self, name: str) -> None:
+    def _check(self, name: str) -> None:
         settings.check_range(name, self.low, self.high)
         if self.log and self.low <= 0:
             raise ValueError(f"{name} is on a log scale, so its lower bound must be above 0, not {self.low}.")
@@ -43,59 +57,85 @@ class Float:
     def _span(self) -> tuple[float, float, bool]:
         return self.low, self.high, self.log
 
-    def code(self, fraction: float) -> float:
+    def _code(self, fraction: float) -> float:
         return float(min(max(_between(*self._span(), fraction), self.low), self.high))
 
-    def value(self, code: Any) -> Any:
+    def _value(self, code: Any) -> Any:
         return code
 
-    def fraction(self, name: str, value: Any) -> float:
+    def _start(self, name: str, value: Any) -> float:
         if not self.low <= value <= self.high:
             raise ValueError(f"x0 has {name} = {value}, outside its bounds ({self.low}, {self.high}).")
-        return self.place(value)
+        return self._place(value)
 
-    def place(self, code: Any) -> float:
-        return _fraction(*self._span(), code)
+    def _place(self, code: Any) -> float:
+        return _share(*self._span(), code)
 
 
 @dataclass(frozen=True)
 class Int(Float):
-    """A whole number from ``low`` to ``high``, both included and as likely as those between."""
+    """A whole-number parameter for ``search``.
 
-    def check(self, name: str) -> None:
-        super().check(name)
+    Parameters
+    ----------
+    low, high : int
+        The ends, both included and as likely as the numbers between.
+    log : bool, default False
+        Make each decade equally likely. ``low`` must then be above 0.
+
+    Examples
+    --------
+    >>> from firedamp.optimize import search
+    >>> search(lambda x: -x["holes"], {"holes": Int(1, 5)}, method="random", iterations=2).x
+    {'holes': 5}
+    """
+
+    def _check(self, name: str) -> None:
+        super()._check(name)
         if not isinstance(self.low, Integral) or not isinstance(self.high, Integral):
             raise ValueError(f"{name} needs whole-number bounds, not ({self.low}, {self.high}).")
 
     def _span(self) -> tuple[float, float, bool]:
         return self.low - 0.5, self.high + 0.5, self.log
 
-    def code(self, fraction: float) -> int:
-        return round(super().code(fraction))
+    def _code(self, fraction: float) -> int:
+        return round(super()._code(fraction))
 
 
 @dataclass(frozen=True)
 class Choice:
-    """One of a list of objects."""
+    """A parameter for ``search`` that is one of a list of objects, in no order.
+
+    Parameters
+    ----------
+    options : sequence
+        The objects. The function is given one of them as it is.
+
+    Examples
+    --------
+    >>> from firedamp.optimize import search
+    >>> search(lambda x: len(x["seam"]), {"seam": Choice(["upper", "main"])}, method="random", iterations=2).x
+    {'seam': 'main'}
+    """
 
     options: Sequence[Any]
 
-    def check(self, name: str) -> None:
+    def _check(self, name: str) -> None:
         if isinstance(self.options, str | set) or not len(self.options):
             raise ValueError(f"{name} needs a non-empty list of options, not {self.options!r}.")
 
-    def code(self, fraction: float) -> int:
+    def _code(self, fraction: float) -> int:
         return min(int(fraction * len(self.options)), len(self.options) - 1)
 
-    def value(self, code: Any) -> Any:
+    def _value(self, code: Any) -> Any:
         return self.options[code]
 
-    def fraction(self, name: str, value: Any) -> float:
+    def _start(self, name: str, value: Any) -> float:
         if value not in self.options:
             raise ValueError(f"x0 has {name} = {value!r}, which is not among its options.")
-        return self.place(list(self.options).index(value))
+        return self._place(list(self.options).index(value))
 
-    def place(self, code: Any) -> float:
+    def _place(self, code: Any) -> float:
         return (code + 0.5) / len(self.options)
 
     def _span(self) -> tuple[float, float, bool]:
@@ -113,7 +153,7 @@ class Space:
         for name, parameter in self.parameters.items():
             if not isinstance(parameter, Float | Choice):
                 raise ValueError(f"{name} must be a Float, an Int or a Choice, not {parameter!r}.")
-            parameter.check(name)
+            parameter._check(name)
         self.box = settings.as_box([(0, 1)] * len(space) if isinstance(space, Mapping) else space, np.float64)
         self.names = list(self.parameters) or [f"x{index}" for index in range(len(self.box))]
 
@@ -146,17 +186,17 @@ class Space:
         """Coordinates that have this code."""
         if not self.parameters:
             return list(code)
-        return [p.place(part) for p, part in zip(self.parameters.values(), code, strict=True)]
+        return [p._place(part) for p, part in zip(self.parameters.values(), code, strict=True)]
 
     def code(self, x: list[float]) -> tuple[Hashable, ...]:
         if not self.parameters:
             return tuple(x)
-        return tuple(p.code(fraction) for p, fraction in zip(self.parameters.values(), x, strict=True))
+        return tuple(p._code(fraction) for p, fraction in zip(self.parameters.values(), x, strict=True))
 
     def named(self, code: tuple[Hashable, ...]) -> dict[str, Any]:
         if not self.parameters:
             return dict(zip(self.names, code, strict=True))
-        return {name: p.value(part) for (name, p), part in zip(self.parameters.items(), code, strict=True)}
+        return {name: p._value(part) for (name, p), part in zip(self.parameters.items(), code, strict=True)}
 
     def argument(self, code: tuple[Hashable, ...]) -> Any:
         """What the user's function is given."""
@@ -168,4 +208,4 @@ class Space:
             return np.asarray(x0, np.float64)
         if not isinstance(x0, Mapping) or set(x0) != set(self.parameters):
             raise ValueError(f"x0 must be a dict with exactly the parameters {self.names}.")
-        return np.array([p.fraction(name, x0[name]) for name, p in self.parameters.items()])
+        return np.array([p._start(name, x0[name]) for name, p in self.parameters.items()])

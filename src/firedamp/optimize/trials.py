@@ -182,7 +182,9 @@ class Log:
         self.generations: list[tuple[int, list[Code], list[Outcome], list[bool]]] = []
 
     def rows(self) -> list[dict[str, Any]]:
-        ours = ("iteration", "value", "error", "cached", *["violation"] * self.constrained)
+        ours = ["iteration", "value", "error", "cached"]
+        if self.constrained:
+            ours.append("violation")
         columns = [f"x_{name}" if name in ours else name for name in self.space.names]
         return [
             {

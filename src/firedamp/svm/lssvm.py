@@ -36,14 +36,51 @@ class _BaseLSSVR(RegressorMixin, _BaseLSSVM):
         return table, targets.astype(np.float64), check.row_weights(sample_weight, len(table))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict a value for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The rows to answer for.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The kernel expansion plus the intercept.
+        """
         return self._outputs(X)[:, 0]
 
 
 class LSSVR(_BaseLSSVR):
-    """LS-SVM regression with the kernel ``exp(-gamma |x - z|^2)`` and an unpenalised intercept.
+    """Least-squares support vector regression with an RBF kernel and an unpenalised intercept.
 
-    Up to 10,000 distinct rows the system is solved exactly; past that, on at most 2,000 centres. Far
-    from its data it predicts ``intercept_``. ``C``, ``gamma`` and ``n_jobs`` are as in ``SVC``.
+    With the kernel matrix K and row weights w, it solves::
+
+        [0   1^T                ] [b]   [0]        f(x) = sum_i a_i k(x_i, x) + b
+        [1   K + diag(1 / (C w))] [a] = [y]        k(x, z) = exp(-gamma |x - z|^2)
+
+    Up to 10,000 distinct rows the system is solved exactly; past that, on at most 2,000 centres. Far from its data it
+    predicts b.
+
+    Parameters
+    ----------
+    C : float, default 10
+        The cost of a squared error, which is the inverse of the ridge.
+    gamma : float or "scale", default "scale"
+        The kernel's inverse squared width; ``"scale"`` is 1 / (features x the weighted variance of ``X``).
+    n_jobs : int, optional
+        Threads; ``None`` is every core, or a joblib worker's share of them.
+
+    Attributes
+    ----------
+    support_vectors_ : ndarray of shape (centres, features)
+        The x_i.
+    dual_coef_ : ndarray of shape (1, centres)
+        The a_i.
+    intercept_ : ndarray of shape (1,)
+        b.
+    gamma_ : float
+        The value that was used.
 
     Examples
     --------
@@ -57,6 +94,22 @@ class LSSVR(_BaseLSSVR):
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Solve the linear system.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The training rows, scaled.
+        y : array-like of shape (rows,)
+            The values to learn.
+        sample_weight : array-like of shape (rows,), optional
+            Multiplies ``C`` for each row. A weight of 2 is that row twice.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         table, targets, weights = self._read(X, y, sample_weight)
         return self._fit(table, targets[:, None], weights, self.C, self.gamma)
 
@@ -64,21 +117,41 @@ class LSSVR(_BaseLSSVR):
 class LSSVRCV(_BaseLSSVR):
     """``LSSVR`` with ``C`` and ``gamma`` chosen by cross-validation in closed form, with no refitting.
 
-    Scores are exact up to 4,000 rows, and those of a low-rank model past that.
+    Where M maps y to the training residuals, leaving out the rows F gives them the residuals::
+
+        inverse(M[F, F]) (M y)[F]
+
+    One eigendecomposition for each gamma gives M for every C. Scores are exact up to 4,000 rows, and those of a
+    low-rank model past that.
 
     Parameters
     ----------
-    Cs : values to try; by default ten from 0.1 to 100,000.
-    gammas : values to try; by default ten from 0.001 to 30 times ``"scale"``.
-    cv : ``None`` for leave-one-out, a number of folds, a scikit-learn splitter, or index pairs.
-    scoring : ``"neg_mean_squared_error"``, ``"neg_mean_absolute_error"`` or ``"r2"``. Held-out
-        predictions are pooled and scored once, so R² is defined under leave-one-out.
+    Cs : array-like, optional
+        Values to try; by default ten from 0.1 to 100,000.
+    gammas : array-like, optional
+        Values to try; by default ten from 0.001 to 30 times ``LSSVR``'s ``"scale"``.
+    cv : int, splitter or iterable, optional
+        A number of folds, a scikit-learn splitter, or (train, test) index pairs; by default leave-one-out.
+    scoring : {"neg_mean_squared_error", "neg_mean_absolute_error", "r2"}
+        By default the first. Held-out predictions are pooled and scored once, so R² is defined under
+        leave-one-out.
+    n_jobs : int, optional
+        Threads; ``None`` is every core, or a joblib worker's share of them.
 
     Attributes
     ----------
-    cv_scores_ : shaped (len(Cs), len(gammas)); higher is better.
-    C_, gamma_ : the best cell.
-    cv_predictions_ : each row's held-out prediction in that cell; NaN for a row that was never tested.
+    cv_scores_ : ndarray of shape (len(Cs), len(gammas))
+        Higher is better.
+    C_, gamma_ : float
+        The best cell.
+    cv_predictions_ : ndarray of shape (rows,)
+        Each row's held-out prediction in that cell; NaN for a row that was never tested.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 6, 30)[:, None]
+    >>> LSSVRCV().fit(X, np.sin(X[:, 0])).predict([[np.pi / 2]]).round(2)
+    array([1.])
     """
 
     def __init__(
@@ -103,6 +176,24 @@ class LSSVRCV(_BaseLSSVR):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
+        """Score every ``C`` and ``gamma``, then fit the best on all rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The training rows, scaled.
+        y : array-like of shape (rows,)
+            The values to learn.
+        sample_weight : array-like of shape (rows,), optional
+            Multiplies ``C`` for each row. A weight of 2 is that row twice.
+        groups : array-like of shape (rows,), optional
+            For a ``cv`` that splits by group.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         if self.scoring not in _SCORINGS:
             raise ValueError(f"scoring must be one of {', '.join(_SCORINGS)}, not {self.scoring!r}.")
         table, targets, weights = self._read(X, y, sample_weight)
@@ -144,7 +235,35 @@ def _score(scoring: str, errors: np.ndarray, truth: np.ndarray, shares: np.ndarr
 
 
 class LSSVC(ClassifierMixin, _BaseLSSVM):
-    """LS-SVM classification: ``LSSVR`` on +1 and -1, each class against the rest, in one factorisation."""
+    """Least-squares support vector classifier with an RBF kernel, each class against the rest.
+
+    It solves ``LSSVR``'s system for all classes in one factorisation::
+
+        f_c = LSSVR fitted to +1 for class c and -1 for the others        prediction = argmax over c of f_c(x)
+
+    Parameters
+    ----------
+    C : float, default 10
+        The cost of a squared error, which is the inverse of the ridge.
+    gamma : float or "scale", default "scale"
+        The kernel's inverse squared width; ``"scale"`` is 1 / (features x the weighted variance of ``X``).
+    class_weight : dict or "balanced", optional
+        Multiplies ``C`` for each class.
+    n_jobs : int, optional
+        Threads; ``None`` is every core, or a joblib worker's share of them.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels, sorted.
+    support_vectors_, dual_coef_, intercept_, gamma_
+        As for ``LSSVR``, with a row of coefficients for each decision value.
+
+    Examples
+    --------
+    >>> LSSVC(gamma=1).fit([[0], [1], [2], [3]], ["low", "low", "high", "high"]).predict([[2.5]]).tolist()
+    ['high']
+    """
 
     def __init__(
         self,
@@ -160,6 +279,22 @@ class LSSVC(ClassifierMixin, _BaseLSSVM):
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Solve the linear system for every class.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The training rows, scaled.
+        y : array-like of shape (rows,)
+            Class labels.
+        sample_weight : array-like of shape (rows,), optional
+            Multiplies ``C`` for each row. A weight of 2 is that row twice.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         table, targets = check.training_data(self, X, y)
         weights = check.row_weights(sample_weight, len(table))
         self.classes_, labels, weights = check.weighted_classes(targets, weights, self.class_weight)
@@ -167,9 +302,33 @@ class LSSVC(ClassifierMixin, _BaseLSSVM):
         return self._fit(table, signs[:, 1:] if len(self.classes_) == 2 else signs, weights, self.C, self.gamma)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Compute each class's decision value.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The rows to answer for.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+            For two classes, one value that is positive for the second.
+        """
         outputs = self._outputs(X)
         return outputs[:, 0] if len(self.classes_) == 2 else outputs
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict the class with the largest decision value.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The rows to answer for.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Labels from ``classes_``.
+        """
         decisions = self.decision_function(X)
         return self.classes_[decisions.argmax(axis=1) if decisions.ndim == 2 else (decisions > 0).astype(int)]

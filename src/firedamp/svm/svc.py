@@ -58,6 +58,7 @@ class _BaseSVC(ClassifierMixin, BaseEstimator):
 
     @property
     def support_vectors_(self) -> np.ndarray:
+        """The rows that the decision values depend on, sorted by class."""
         return self.machine_.vectors
 
     def _pair_decisions(self, X: ArrayLike) -> np.ndarray:
@@ -65,7 +66,18 @@ class _BaseSVC(ClassifierMixin, BaseEstimator):
         return self.machine_.decisions(table, self.n_jobs)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Decision values, with the shapes and signs of scikit-learn's ``SVC``."""
+        """Compute decision values, with the shapes and signs of scikit-learn's ``SVC``.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The rows to answer for.
+
+        Returns
+        -------
+        ndarray of shape (rows,), (rows, classes) or (rows, pairs)
+            For two classes, one value that is positive for the second. Otherwise by ``decision_function_shape``.
+        """
         decisions = self._pair_decisions(X)
         if len(self.classes_) == 2:
             return -decisions[:, 0]
@@ -74,28 +86,79 @@ class _BaseSVC(ClassifierMixin, BaseEstimator):
         return votes.class_scores(decisions, len(self.classes_))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict the class with the most votes.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The rows to answer for.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Labels from ``classes_``. A tie goes to the larger sum of decision values.
+        """
         winners = votes.class_scores(self._pair_decisions(X), len(self.classes_)).argmax(axis=1)
         return self.classes_[winners]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Probabilities under the class weights. The largest is always that of the predicted class."""
+        """Estimate each class's probability, from a sigmoid of each pair's held-out decision values.
+
+        Without ``class_weight``, the most probable class is always the predicted one. With it, probabilities are
+        still those of the table's own mix of classes, so a rare class may be predicted where it is not the likeliest.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The rows to answer for.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            A column for each of ``classes_``.
+        """
         decisions = self._pair_decisions(X)
         return self.machine_.probabilities(decisions)
 
 
 class SVC(_BaseSVC):
-    """Support vector classifier with the kernel ``exp(-gamma |x - z|^2)``, one class against one.
+    """Support vector classifier with an RBF kernel, one class against one.
+
+    For each pair of classes, with y = +1 or -1 and row weights w, sequential minimal optimisation solves::
+
+        maximise    sum_i a_i - 1/2 sum_ij a_i a_j y_i y_j k(x_i, x_j)      k(x, z) = exp(-gamma |x - z|^2)
+        subject to  0 <= a_i <= C w_i  and  sum_i a_i y_i = 0
+
+    The pair's decision value is ``sum_i a_i y_i k(x_i, x) + b``, and the class with the most votes is predicted.
 
     Parameters
     ----------
-    C : the cost of a margin error.
-    gamma : a positive number, or ``"scale"`` for 1 / (features x the weighted variance of ``X``).
-    class_weight : ``None``, ``"balanced"`` or a dict; multiplies ``C`` as ``sample_weight`` does.
-    tol : the largest violation of the optimality conditions, as in libsvm.
-    max_steps : SMO steps per pair of classes before a ``ConvergenceWarning``.
-    cache_size : megabytes of kernel rows, over all threads. It changes the speed, never the result.
-    decision_function_shape : ``"ovr"`` for a column per class, ``"ovo"`` for one per pair.
-    n_jobs : threads; ``None`` is every core.
+    C : float, default 1
+        The cost of a margin error.
+    gamma : float or "scale", default "scale"
+        The kernel's inverse squared width; ``"scale"`` is 1 / (features x the weighted variance of ``X``).
+    class_weight : dict or "balanced", optional
+        Multiplies ``C`` for each class. That moves ``predict``, while ``predict_proba`` keeps to the table's
+        own mix of classes, as scikit-learn's does.
+    tol : float, default 0.001
+        The largest violation of the optimality conditions, as in libsvm.
+    max_steps : int, default 10,000,000
+        Solver steps per pair of classes before a ``ConvergenceWarning``.
+    cache_size : float, default 400
+        Megabytes of kernel rows, over all threads. It changes the speed, never the result.
+    decision_function_shape : {"ovr", "ovo"}, default "ovr"
+        A column per class, or one per pair.
+    n_jobs : int, optional
+        Threads; ``None`` is every core, or a joblib worker's share of them.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels, sorted.
+    support_ : ndarray
+        Which rows of ``X`` are support vectors.
+    gamma_ : float
+        The value that was used.
 
     Examples
     --------
@@ -125,6 +188,22 @@ class SVC(_BaseSVC):
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit a machine for each pair of classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The training rows, scaled.
+        y : array-like of shape (rows,)
+            Class labels.
+        sample_weight : array-like of shape (rows,), optional
+            Multiplies ``C`` for each row. A weight of 2 is that row twice.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         C = check.positive("C", self.C)
         training = self._read(X, y, sample_weight)
         gamma = training.scale_gamma() if self.gamma == "scale" else self.gamma
@@ -136,17 +215,29 @@ class SVCCV(_BaseSVC):
 
     Parameters
     ----------
-    Cs : values to try; by default nine from 0.1 to 1,000.
-    gammas : values to try; by default nine from 0.01 to 100 times ``SVC``'s ``"scale"``.
-    cv : a number of stratified folds, a scikit-learn splitter, or (train, test) index pairs.
-
-    The others are ``SVC``'s.
+    Cs : array-like, optional
+        Values to try; by default nine from 0.1 to 1,000.
+    gammas : array-like, optional
+        Values to try; by default nine from 0.01 to 100 times ``SVC``'s ``"scale"``.
+    cv : int, splitter or iterable, default 5
+        A number of stratified folds, a scikit-learn splitter, or (train, test) index pairs.
+    class_weight, tol, max_steps, cache_size, decision_function_shape, n_jobs
+        As for ``SVC``.
 
     Attributes
     ----------
-    cv_scores_ : mean accuracy over the folds, shaped (len(Cs), len(gammas)). Rows count by their
-        sample and class weights, so ``class_weight="balanced"`` chooses by balanced accuracy.
-    C_, gamma_ : the best cell; of equals, the first.
+    cv_scores_ : ndarray of shape (len(Cs), len(gammas))
+        Mean accuracy over the folds. Rows count by their sample and class weights, so
+        ``class_weight="balanced"`` chooses by balanced accuracy.
+    C_, gamma_ : float
+        The best cell; of equals, the first.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 40)[:, None]
+    >>> model = SVCCV(Cs=[10], gammas=[0.001, 30]).fit(X, abs(X[:, 0] - 0.5) < 0.2)
+    >>> model.gamma_, model.predict([[0.1], [0.5]]).tolist()
+    (30.0, [False, True])
     """
 
     def __init__(
@@ -179,6 +270,24 @@ class SVCCV(_BaseSVC):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
+        """Score every ``C`` and ``gamma``, then fit the best on all rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The training rows, scaled.
+        y : array-like of shape (rows,)
+            Class labels.
+        sample_weight : array-like of shape (rows,), optional
+            Multiplies ``C`` for each row. A weight of 2 is that row twice.
+        groups : array-like of shape (rows,), optional
+            For a ``cv`` that splits by group.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         training = self._read(X, y, sample_weight)
         scale = training.scale_gamma()
         self.Cs_ = check.grid("Cs", np.logspace(-1, 3, 9) if self.Cs is None else self.Cs)

@@ -20,6 +20,7 @@ from firedamp.optimize.strategy import Strategy, Traits
 
 Method = AFTPlus | Algorithm
 
+# What ``method=`` takes by name. Each one's docstring has its equations.
 METHODS: dict[str, Method] = {
     "aft+": AFTPlus(),
     "aft": AFT(),

@@ -29,8 +29,9 @@ def stride(state: State, memory: Array, r1: Array, r2: Array) -> Array:
 
 
 class AFT(NamedTuple):
-    """Braik, Ryalat and Al-Zoubi (2022), doi:10.1007/s00521-021-06392-x, as the authors' code runs it.
+    """Ali Baba and the Forty Thieves, as its authors' code runs it.
 
+    By Braik, Ryalat and Al-Zoubi (2022), doi:10.1007/s00521-021-06392-x.
     With y a thief's latest position in the box, p its best, g the best of all, s the share of the run
     done, a a random thief other than the last, and a fair sign on d::
 

@@ -1,4 +1,4 @@
-"""Our own AFT: the thieves' three moves, each rebuilt, and a descent that finishes what they find."""
+"""Our own AFT: the three published moves, each rebuilt, and a descent that finishes what they find."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,29 +28,40 @@ _LARGEST_GUIDED_BUDGET, _WIDEST_GUIDED = 400, 16
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class AFTPlus:
-    """The method "aft+", with a say in its mix of moves. A setting of ``None`` follows the problem and the budget.
+    """The method "aft+", with a say in its mix of moves.
 
     A run is a series of restarts, made of these moves, and ends when enough of them agree:
 
     wander
-        The thieves scatter over the box, and a descent starts from the best of them.
+        Points are scattered over the box, and a descent starts from the best of them.
     descend
         BFGS, sequential quadratic programming under constraints, or Levenberg-Marquardt for a sum of squares.
         Derivatives come from JAX, or in ``search`` from finite differences.
     pursue
-        The thieves close in together, as an evolution strategy. It needs no derivatives, so it takes over where
-        descents keep ending at different values: on steps, kinks and ripples.
+        An evolution strategy (Beyer and Sendhoff 2017). It needs no derivatives, so it takes over where descents
+        keep ending at different values: on steps, kinks and ripples.
     trick
-        Each thief changes one coordinate of the best point.
+        Each member of the population changes one coordinate of the best point.
     guide
         A Gaussian process of the trials so far chooses the next ones. It opens a ``search`` on a small budget.
 
+    With g the best point, B the learned curvature, z standard normal and w weights that fall with rank::
+
+        descend   x = x - t inverse(B) gradient(x)       t from a line search
+        pursue    x_i = m + sigma M z_i                  m = sum of w_i x_i; sigma and M learn from the best z_i
+        trick     x_i = g + d_i e_j                      a random jump d_i along one axis j
+        guide     x = argmax E[max(f(g) - f(x), 0)]      the expected improvement
+
     Parameters
     ----------
-    descend, trick : whether to use that move.
-    guide : whether ``search`` opens with a model. By default it does up to 400 evaluations and 16 parameters,
+    descend, trick : bool, default True
+        Whether to use that move.
+    guide : bool, optional
+        Whether ``search`` opens with a model. By default it does up to 400 evaluations and 16 parameters,
         unless they are all real numbers and there is an ``x0`` to descend from.
-    descent_share : the share of evaluations for restarts by descent, from 0 to 1; pursuits get the rest.
+    descent_share : float, optional
+        The share of evaluations for restarts by descent, from 0 to 1; pursuits get the rest. By default it
+        follows their success.
 
     Examples
     --------
@@ -69,20 +80,22 @@ class AFTPlus:
         if self.descent_share is not None and not 0 <= self.descent_share <= 1:
             raise ValueError(f"descent_share must be from 0 to 1, not {self.descent_share!r}.")
 
-    def guides(self, evaluations: int, dimension: int, descends_from_x0: bool) -> bool:
-        """Whether a ``search`` of this size opens with a model."""
-        small = evaluations <= _LARGEST_GUIDED_BUDGET and dimension <= _WIDEST_GUIDED
-        return small and not (descends_from_x0 and self.descend) if self.guide is None else self.guide
 
-    def moves_for(self, traits: Traits) -> dict[str, Move]:
-        moves: dict[str, Move] = {"wander": Wander(traits), "pursue": Pursuit(traits)}
-        too_wide = (traits.constrained and traits.dimension > _WIDEST_CONSTRAINED) or (
-            traits.derivatives == "differences" and traits.dimension > _WIDEST_DIFFERENCES
-        )
-        if self.descend and traits.derivatives != "none" and traits.discrete < traits.dimension and not too_wide:
-            moves["descend"] = _DESCENTS[traits.derivatives](traits)
-        if self.trick and not traits.residuals:  # a curve's parameters do not act alone
-            moves["trick"] = Trick(traits)
-        if traits.guided:
-            moves["guide"] = Guided(traits)
-        return moves
+def guides(method: AFTPlus, evaluations: int, dimension: int, descends_from_x0: bool) -> bool:
+    """Whether a ``search`` of this size opens with a model."""
+    small = evaluations <= _LARGEST_GUIDED_BUDGET and dimension <= _WIDEST_GUIDED
+    return small and not (descends_from_x0 and method.descend) if method.guide is None else method.guide
+
+
+def moves_for(method: AFTPlus, traits: Traits) -> dict[str, Move]:
+    moves: dict[str, Move] = {"wander": Wander(traits), "pursue": Pursuit(traits)}
+    too_wide = (traits.constrained and traits.dimension > _WIDEST_CONSTRAINED) or (
+        traits.derivatives == "differences" and traits.dimension > _WIDEST_DIFFERENCES
+    )
+    if method.descend and traits.derivatives != "none" and traits.discrete < traits.dimension and not too_wide:
+        moves["descend"] = _DESCENTS[traits.derivatives](traits)
+    if method.trick and not traits.residuals:  # a curve's parameters do not act alone
+        moves["trick"] = Trick(traits)
+    if traits.guided:
+        moves["guide"] = Guided(traits)
+    return moves

@@ -20,7 +20,9 @@ class State(NamedTuple):
 
 
 class Cheetah(NamedTuple):
-    """Akbari et al. (2022). With hunt clock t, hunt length H = 60 ceil(D / 10), leader L (the best of this
+    """The cheetah optimiser (Akbari et al. 2022).
+
+    With hunt clock t, hunt length H = 60 ceil(D / 10), leader L (the best of this
     hunt), prey B (the best ever) and a random neighbour a, each coordinate of member b does one of::
 
         wait     b                                        if U > 0.25 + U

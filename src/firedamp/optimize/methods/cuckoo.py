@@ -17,7 +17,9 @@ class State(NamedTuple):
 
 
 class Cuckoo(NamedTuple):
-    """Yang and Deb (2009). It stands in for the paper's "ACS", whose adaptive rule is unknown::
+    """Cuckoo search (Yang and Deb 2009).
+
+    It stands in for the paper's "ACS", whose adaptive rule is unknown::
 
         flight      x + step S Z (x - g)       S = 0.6965745 Z / |Z|^(2/3)
         discovery   x + r M (x_a - x_b)        a, b random permutations; M = 1 where U > ``discovery``

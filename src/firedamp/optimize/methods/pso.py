@@ -17,9 +17,11 @@ class State(NamedTuple):
 
 
 class PSO(NamedTuple):
-    """Kennedy and Eberhart (1995), with Clerc's constriction values::
+    """Particle swarm optimisation (Kennedy and Eberhart 1995), with Clerc's constriction values.
 
-        v = inertia v + pull U (p - x) + pull U (g - x)
+    With p a particle's best point and g the best of all::
+
+        v = inertia v + pull U (p - x) + pull U (g - x)        x = x + v
 
     U is drawn for each coordinate. At a bound a particle stops, and that velocity is zeroed.
     """

@@ -9,7 +9,14 @@ from firedamp.optimize.algorithm import Context, Generation
 
 
 class RandomSearch(NamedTuple):
-    """Uniform points. The state serves only to carry the population's shape."""
+    """Random search.
+
+    With U drawn for each coordinate::
+
+        x = l + U (u - l)
+
+    The state serves only to carry the population's shape.
+    """
 
     def init(self, start: Generation, context: Context) -> Array:
         return start.x

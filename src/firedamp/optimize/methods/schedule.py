@@ -11,7 +11,7 @@ from jax import Array, lax
 from firedamp.optimize import draws
 from firedamp.optimize.algorithm import Context, Generation
 from firedamp.optimize.driver import no_point
-from firedamp.optimize.methods.aft_plus import AFTPlus
+from firedamp.optimize.methods.aft_plus import AFTPlus, moves_for
 from firedamp.optimize.methods.agreement import BY_DESCENT, BY_PURSUIT, Agreement
 from firedamp.optimize.moves import common
 from firedamp.optimize.moves.common import RESTART_STEP, Report
@@ -39,14 +39,14 @@ class Restart(NamedTuple):
 
 
 class Memory(NamedTuple):
-    """``spent`` counts the evaluations of each kind of restart, ``leader`` is the kind that found the best point, and
-    ``tricked_at`` is the best cost when tricks were last tried."""
+    """``spent`` counts the evaluations of each kind of restart, ``best_kind`` is the kind that found the best point,
+    and ``cost_at_last_trick`` is the best cost when tricks were last tried."""
 
     agreement: Agreement
     restart: Restart
     spent: Array
-    leader: Array
-    tricked_at: Array
+    best_kind: Array
+    cost_at_last_trick: Array
 
 
 @jax.tree_util.register_static
@@ -57,7 +57,7 @@ class Schedule:
 
     @cached_property
     def _moves(self) -> dict[str, Move]:
-        return self.method.moves_for(self.traits)
+        return moves_for(self.method, self.traits)
 
     @property
     def moves(self) -> tuple[Move, ...]:
@@ -147,7 +147,7 @@ class Schedule:
         return plan._replace(
             start=plan.start._replace(incumbent=incumbent, tolerance=tolerance),
             report=Report.blank(),
-            memory=memory._replace(agreement=agreement, leader=jnp.where(leads, restart.kind, memory.leader)),
+            memory=memory._replace(agreement=agreement, best_kind=jnp.where(leads, restart.kind, memory.best_kind)),
         )
 
     def _descends_next(self, memory: Memory, run: Run, tally: Tally) -> Array:
@@ -161,7 +161,7 @@ class Schedule:
         promising = ((hits > misses) & (hits > 1)) | (early & (misses < _OPENING_MISSES))
         if self.traits.residuals or self.traits.constrained:  # here a pursuit seldom wins
             promising |= tally.nfev < run.max_evals // 2
-        share = jnp.where(memory.leader == BY_DESCENT, _LEADING_SHARE, _TRAILING_SHARE)
+        share = jnp.where(memory.best_kind == BY_DESCENT, _LEADING_SHARE, _TRAILING_SHARE)
         opening = memory.spent[BY_PURSUIT] == 0
         return jnp.where(opening, promising & (hits < _OPENING_HITS), memory.spent[BY_DESCENT] < share * tally.nfev)
 
@@ -172,10 +172,10 @@ class Schedule:
         by_descent = self._descends_next(memory, run, tally)
 
         # Tricks get one early look as soon as there are signs of several minima, and then follow each new best point.
-        improved = memory.restart.independent & (incumbent < memory.tricked_at - 1e-6 * jnp.abs(incumbent))
-        first_look = jnp.isinf(memory.tricked_at) & ((misses > 0) | ~by_descent) & jnp.isfinite(incumbent)
+        improved = memory.restart.independent & (incumbent < memory.cost_at_last_trick - 1e-6 * jnp.abs(incumbent))
+        first_look = jnp.isinf(memory.cost_at_last_trick) & ((misses > 0) | ~by_descent) & jnp.isfinite(incumbent)
         tricks = (first_look | (has_pursued & improved)) & ("trick" in self._moves)
-        tricked_at = jnp.where(tricks | ~memory.restart.independent, incumbent, memory.tricked_at)
+        cost_at_last_trick = jnp.where(tricks | ~memory.restart.independent, incumbent, memory.cost_at_last_trick)
         stops = settled & ~tricks & (run.tol > 0) & (run.target is None)
 
         # Where wandering keeps finding rival minima, descents also start anywhere, and next to the best point.
@@ -198,7 +198,7 @@ class Schedule:
         return plan._replace(
             move=jnp.where(stops, NO_MOVE, jnp.where(tricks, self._index("trick"), move)),
             start=plan.start._replace(x=x, step=step, thorough=has_pursued | (self.traits.discrete > 0)),
-            memory=memory._replace(restart=restart, tricked_at=tricked_at),
+            memory=memory._replace(restart=restart, cost_at_last_trick=cost_at_last_trick),
         )
 
     def iteration(self, tally: Tally) -> Array:

@@ -15,7 +15,9 @@ class State(NamedTuple):
 
 
 class Sparrow(NamedTuple):
-    """Xue and Shen (2020). With birds ranked k = 1..N by their bests p, the best g and the worst w::
+    """Sparrow search (Xue and Shen 2020).
+
+    With birds ranked k = 1..N by their bests p, the best g and the worst w::
 
         producers   p exp(-k / (U T)) if this iteration's alarm draw is under ``safety``, else p + Z
         k > N / 2   Z exp((w - p) / k^2)

@@ -95,14 +95,14 @@ def populations_spent(tally: Tally, traits: Traits) -> Array:
     return jnp.maximum(tally.nfev - 1, 0) // traits.population
 
 
-def reachable_box(x: Array, presses: Array, run: Run) -> tuple[Array, Array]:
+def reachable_box(x: Array, steps_at_bound: Array, run: Run) -> tuple[Array, Array]:
     """The box that the next step of a descent must stay in."""
-    kept = jnp.where(presses >= _STEPS_TO_WALL, 0, _KEPT_FROM_WALL).astype(x.dtype)
+    kept = jnp.where(steps_at_bound >= _STEPS_TO_WALL, 0, _KEPT_FROM_WALL).astype(x.dtype)
     return run.lower + kept * (x - run.lower), run.upper + kept * (x - run.upper)
 
 
-def count_presses(presses: Array, x: Array, box: tuple[Array, Array]) -> Array:
-    return jnp.where((x <= box[0]) | (x >= box[1]), presses + 1, 0)
+def count_steps_at_bound(steps_at_bound: Array, x: Array, box: tuple[Array, Array]) -> Array:
+    return jnp.where((x <= box[0]) | (x >= box[1]), steps_at_bound + 1, 0)
 
 
 def step_within(x: Array, scale: Array, box: tuple[Array, Array]) -> tuple[Array, Array]:

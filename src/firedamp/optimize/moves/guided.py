@@ -36,7 +36,7 @@ class State(NamedTuple):
 class Guided(BaseMove):
     """A Latin hypercube, and then the proposals with the greatest expected improvement under a Gaussian process.
 
-    Proposals are the thieves' usual ones: anywhere in the box, near a good point at any scale, or a good point
+    Proposals are the other moves' usual ones: anywhere in the box, near a good point at any scale, or a good point
     with a few coordinates changed.
     """
 
@@ -84,7 +84,7 @@ class Guided(BaseMove):
         process, squares = lax.fori_loop(0, _LEARNING_STEPS, learn, first)
         order = jnp.argsort(jnp.where(used, y, jnp.inf))
         goal = process.predict(state.x[order[:8]]).mean.min()
-        leaders = state.x[order[jnp.minimum(jnp.array([0, 0, 0, 0, 1, 2, 4, 7]), used.sum() - 1)]]
+        centres = state.x[order[jnp.minimum(jnp.array([0, 0, 0, 0, 1, 2, 4, 7]), used.sum() - 1)]]
 
         # Each round proposes around the last one's best, which climbs the expected improvement.
         def propose(parents: Array, turn: Array) -> tuple[Array, tuple[Prediction, Array]]:
@@ -94,7 +94,7 @@ class Guided(BaseMove):
             worth = jnp.where(is_new, _log_expected_improvement(goal - prediction.mean, prediction.variance), -jnp.inf)
             return x[lax.top_k(worth, len(parents))[1]], (prediction, is_new)
 
-        _, rounds = lax.scan(propose, leaders, jnp.arange(_ROUNDS, dtype=jnp.uint32))
+        _, rounds = lax.scan(propose, centres, jnp.arange(_ROUNDS, dtype=jnp.uint32))
         prediction, is_new = jax.tree.map(lambda field: field.reshape(-1, *field.shape[2:]), rounds)
         chosen = _pick_batch(process, prediction, is_new, goal, self.traits.population)
         return chosen, state._replace(scales=process.scales, squared_slopes=squares)

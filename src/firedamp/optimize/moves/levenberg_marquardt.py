@@ -39,7 +39,7 @@ class State(NamedTuple):
     damping: Array
     damping_growth: Array
     weights: Array
-    presses: Array
+    steps_at_bound: Array
     finished: Array
 
 
@@ -69,7 +69,7 @@ class LevenbergMarquardt(BaseMove):
             damping=_FIRST_DAMPING * one,
             damping_growth=2 * one,
             weights=zeros,
-            presses=zeros.astype(jnp.int32),
+            steps_at_bound=zeros.astype(jnp.int32),
             finished=jnp.bool_(False),
         )
 
@@ -82,18 +82,18 @@ class LevenbergMarquardt(BaseMove):
         improved = (gain > 0) & jnp.isfinite(jnp.sum(model.hessian))
 
         def accept() -> State:
-            easing = jnp.maximum(1 - (2 * gain / state.predicted_gain - 1) ** 3, 0.1)
-            box = common.reachable_box(state.x, state.presses, run)
+            damping_factor = jnp.maximum(1 - (2 * gain / state.predicted_gain - 1) ** 3, 0.1)
+            box = common.reachable_box(state.x, state.steps_at_bound, run)
             return state._replace(
                 x=state.trial,
                 cost=cost,
                 model=model,
                 first_residuals=jnp.where(first, model.residuals, state.first_residuals),
                 recent_gain=jnp.where(first, cost, jnp.maximum(gain, 0.3 * state.recent_gain)),
-                damping=jnp.where(first, state.damping, jnp.maximum(state.damping * easing, 1e-30)),
+                damping=jnp.where(first, state.damping, jnp.maximum(state.damping * damping_factor, 1e-30)),
                 damping_growth=jnp.full_like(cost, 2),
                 weights=jnp.maximum(state.weights / 2, linear_algebra.diagonal(model.hessian)),
-                presses=common.count_presses(state.presses, state.trial, box),
+                steps_at_bound=common.count_steps_at_bound(state.steps_at_bound, state.trial, box),
             )
 
         def reject() -> State:
@@ -110,7 +110,7 @@ class LevenbergMarquardt(BaseMove):
         own = state.weights * scale**2
         weights = jnp.sqrt(own * own.mean())
         ridge = state.damping * weights + 4 * eps * own + (own == 0)
-        box = common.reachable_box(state.x, state.presses, run)
+        box = common.reachable_box(state.x, state.steps_at_bound, run)
         damped = jnp.where(jnp.eye(len(scale), dtype=bool), hessian + ridge[None], hessian)
         step = linear_algebra.minimize_quadratic(damped, gradient, *common.step_within(state.x, scale, box))
         trial = common.take_step(state.x, step, scale, box)

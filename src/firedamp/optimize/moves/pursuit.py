@@ -1,4 +1,4 @@
-"""The thieves close in together, guided by ranks alone, so that steps, kinks and ripples do not mislead them."""
+"""The population closes in on a minimum, guided by ranks alone, so that steps, kinks and ripples do not mislead it."""
 
 from typing import NamedTuple
 
@@ -20,26 +20,27 @@ _WALL_PENALTY = 0.15
 _HOPELESS = 30.0
 # It ends after about this many evaluations for each coordinate without a better median.
 _PATIENCE = 37.0
-# The weight of each generation in the chances of a choice's options.
+# The weight of each generation in the probabilities of a choice's options.
 _CHOICE_RATE = 0.25
 
 
 class State(NamedTuple):
-    """``chances`` has a row of probabilities for each choice, and ``average`` is of the recent means.
+    """``option_probs`` has a row of probabilities for each choice, and ``average`` is of the recent means.
 
-    ``record`` is the best median cost so far, ``record_size`` the spread then, and ``idle`` the generations since.
+    ``best_median`` is the best median cost so far, ``best_median_size`` the spread then, and ``stalled_for`` the
+    generations since.
     """
 
     gaussian: Gaussian
-    chances: Array
+    option_probs: Array
     lagrangian: AugmentedLagrangian
     z: Array
     steps: Array
     average: Array
     generations: Array
-    record: Array
-    record_size: Array
-    idle: Array
+    best_median: Array
+    best_median_size: Array
+    stalled_for: Array
     finished: Array
 
 
@@ -53,19 +54,19 @@ class Pursuit(BaseMove):
     def init(self, plan: Plan, run: Run, context: Context) -> State:
         x, options = plan.start.x, np.array(self.traits.options, int)
         valid = np.arange(options.max(initial=0))[None] < options[:, None]
-        chances = jnp.asarray(valid / np.maximum(options, 1)[:, None], x.dtype)
+        option_probs = jnp.asarray(valid / np.maximum(options, 1)[:, None], x.dtype)
         z, each = jnp.zeros((self.traits.population, len(x)), x.dtype), jnp.zeros(self.traits.equalities, x.dtype)
         return State(
             gaussian=Gaussian.around(x, plan.start.step),
-            chances=chances,
+            option_probs=option_probs,
             lagrangian=AugmentedLagrangian(each, each),
             z=z,
             steps=z,
             average=x,
             generations=jnp.int32(0),
-            record=jnp.full((), jnp.inf, x.dtype),
-            record_size=jnp.zeros((), x.dtype),
-            idle=jnp.int32(0),
+            best_median=jnp.full((), jnp.inf, x.dtype),
+            best_median_size=jnp.zeros((), x.dtype),
+            stalled_for=jnp.int32(0),
             finished=jnp.bool_(False),
         )
 
@@ -77,7 +78,7 @@ class Pursuit(BaseMove):
         x = context.clip(_samples(state))
         if self.traits.options:
             chance = draws.uniform(context.key, 1, (*z.shape, 1), z.dtype)
-            option = jnp.sum(jnp.cumsum(state.chances, axis=1)[None] < chance, axis=2)
+            option = jnp.sum(jnp.cumsum(state.option_probs, axis=1)[None] < chance, axis=2)
             x = jnp.where(run.grid.choice[None], context.clip(self._place(option)), x)
         return x, state
 
@@ -92,7 +93,7 @@ class Pursuit(BaseMove):
         adapted, generations = gaussian.adapt(state.gaussian, state.z, state.steps, ranks), state.generations + 1
         state = state._replace(
             gaussian=adapted,
-            chances=self._learn_choices(state.chances, scored.x, ranks),
+            option_probs=self._learn_choices(state.option_probs, scored.x, ranks),
             lagrangian=lagrangian,
             # This weighs the last third or so of the run.
             average=state.average + 6 / (generations.astype(cost.dtype) + 5) * (adapted.mean - state.average),
@@ -110,31 +111,32 @@ class Pursuit(BaseMove):
         std, width = jnp.where(self._ordered(run), state.gaussian.std(), 0), run.upper - run.lower
         size = jnp.max(jnp.where(width > 0, std / width, 0))
         # Samples moved onto a wall set a record that a minimum close by beats only much later. And a merit shifts.
-        advances = (median < state.record) | ((at_wall | (self.traits.equalities > 0)) & (size < state.record_size / 2))
-        idle = jnp.where(advances, 0, state.idle + 1)
+        contracts = (at_wall | (self.traits.equalities > 0)) & (size < state.best_median_size / 2)
+        advances = (median < state.best_median) | contracts
+        stalled_for = jnp.where(advances, 0, state.stalled_for + 1)
 
         eps = float(jnp.finfo(cost.dtype).eps)
         # For the same reason, the costs of a generation at a wall can be alike long before it has closed in.
-        flat = (cost.max() - least <= max(4 * eps, 1e-13) * jnp.abs(least)) & (idle > jnp.where(at_wall, 5, 1))
+        flat = (cost.max() - least <= max(4 * eps, 1e-13) * jnp.abs(least)) & (stalled_for > jnp.where(at_wall, 5, 1))
         spread = jnp.abs(jnp.where(at_wall, cost.max(), median) - least)
         hopeless = (size < 0.01) & (spread > 0) & (least - context.best_cost > _HOPELESS * spread)
         mean = state.gaussian.mean
         collapsed = (size > 0) & jnp.all(std <= jnp.maximum(eps * jnp.abs(mean), 1e-12 * common.extent(mean, run)))
-        stale = idle > 10 + _PATIENCE * self.traits.dimension / len(cost)
+        stale = stalled_for > 10 + _PATIENCE * self.traits.dimension / len(cost)
         return state._replace(
-            record=jnp.where(advances, median, state.record),
-            record_size=jnp.where(advances, size, state.record_size),
-            idle=idle,
+            best_median=jnp.where(advances, median, state.best_median),
+            best_median_size=jnp.where(advances, size, state.best_median_size),
+            stalled_for=stalled_for,
             finished=flat | hopeless | collapsed | stale | ~(size < 10),
         )
 
-    def _learn_choices(self, chances: Array, x: Array, ranks: Array) -> Array:
+    def _learn_choices(self, option_probs: Array, x: Array, ranks: Array) -> Array:
         if not self.traits.options:
-            return chances
-        options, places = np.array(self.traits.options), np.arange(chances.shape[1])
+            return option_probs
+        options, places = np.array(self.traits.options), np.arange(option_probs.shape[1])
         taken = jnp.floor(x * options[None])[:, :, None] == places[None, None]
         weights = jnp.asarray(gaussian.rank_weights(len(x))[0], x.dtype)[ranks]
-        learned = chances + _CHOICE_RATE * (jnp.sum(weights[:, None, None] * taken, axis=0) - chances)
+        learned = option_probs + _CHOICE_RATE * (jnp.sum(weights[:, None, None] * taken, axis=0) - option_probs)
         # Every option keeps a small chance, so that none is ruled out for good.
         floor = 0.1 / (np.count_nonzero(options) * np.maximum(options, 1))
         learned = jnp.where(places[None] < options[:, None], jnp.maximum(learned, floor[:, None]), 0)
@@ -150,7 +152,7 @@ class NoisyPursuit(Pursuit):
     def report(self, state: State, plan: Plan) -> Best:
         centre = state.average
         if self.traits.options:
-            likeliest = self._place(state.chances.argmax(axis=1)[None])[0]
+            likeliest = self._place(state.option_probs.argmax(axis=1)[None])[0]
             centre = jnp.where(np.array(self.traits.options) > 0, likeliest, centre)
         return plan.report._replace(x=centre)
 

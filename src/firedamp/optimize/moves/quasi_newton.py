@@ -44,7 +44,7 @@ class State(NamedTuple):
     first_slope: Array
     radius: Array
     recent_gain: Array
-    presses: Array
+    steps_at_bound: Array
     steps: Array
     finished: Array
 
@@ -78,7 +78,7 @@ class QuasiNewton(BaseMove):
             first_slope=zero,
             radius=zero,
             recent_gain=zero,
-            presses=jnp.zeros(len(x), jnp.int32),
+            steps_at_bound=jnp.zeros(len(x), jnp.int32),
             steps=jnp.int32(0),
             finished=jnp.bool_(False),
         )
@@ -93,7 +93,7 @@ class QuasiNewton(BaseMove):
     def _box(self, state: State, run: Run) -> tuple[Array, Array]:
         if self.traits.constrained:
             return run.lower, run.upper
-        return common.reachable_box(state.here.x, state.presses, run)
+        return common.reachable_box(state.here.x, state.steps_at_bound, run)
 
     def trial(self, state: State, length: Array, run: Run) -> Array:
         return common.take_step(state.here.x, length * state.direction, state.scale, self._box(state, run))
@@ -141,7 +141,7 @@ class QuasiNewton(BaseMove):
             first_slope=first_slope,
             radius=jnp.where(first, len(s) ** 0.5, jnp.maximum(5 * jnp.linalg.norm(s), 0.3 * state.radius)),
             recent_gain=jnp.maximum(gain, 0.7 * state.recent_gain),
-            presses=common.count_presses(state.presses, here.x, self._box(state, run)),
+            steps_at_bound=common.count_steps_at_bound(state.steps_at_bound, here.x, self._box(state, run)),
             steps=state.steps + 1,
         )
         state = self._aim(state, slopes, run)

@@ -1,4 +1,4 @@
-"""Each thief changes one coordinate of the best point, which escapes the local minima of separable functions."""
+"""Each member changes one coordinate of the best point, which escapes the local minima of separable functions."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ _PATIENCE, _PATIENCE_AFTER_GAIN, _PATIENCE_IF_SEPARABLE = 12, 40, 120
 class State(NamedTuple):
     """``combined`` joins changes of the last generation, and would cost ``expected`` if their effects added up.
 
-    ``separable`` is whether they have so far, and ``idle`` counts the evaluations since the last gain.
+    ``separable`` is whether they have so far, and ``stalled_for`` counts the evaluations since the last gain.
     """
 
     combined: Array
@@ -31,12 +31,12 @@ class State(NamedTuple):
     best_cost: Array
     first_cost: Array
     generations: Array
-    idle: Array
+    stalled_for: Array
     finished: Array
 
 
 class Trick(BaseMove):
-    """The thieves take the coordinates in turn, and the first of them tries the last changes together.
+    """The members take the coordinates in turn, and the first of them tries the last changes together.
 
     That gathers several gains at once, and shows whether the function is separable. If it is, tricks can find its
     global minimum and go on for long. If not, they stop at once unless the stage is to be thorough.
@@ -47,10 +47,10 @@ class Trick(BaseMove):
         return State(x + jnp.nan, cost + jnp.nan, yes, plan.start.thorough, x, cost, cost, zero, zero, ~yes)
 
     def _turns(self, state: State) -> tuple[Array, Array]:
-        """Which coordinate each thief changes, as a mask, and how often that coordinate has had its turn."""
-        thief = jnp.arange(self.traits.population, dtype=jnp.int32)[:, None]
-        turn, coordinate = jnp.divmod(state.generations * (len(thief) - 1) + thief, self.traits.dimension)
-        return (thief > 0) & (coordinate == jnp.arange(self.traits.dimension, dtype=jnp.int32)[None]), turn[:, 0]
+        """Which coordinate each member changes, as a mask, and how often that coordinate has had its turn."""
+        member = jnp.arange(self.traits.population, dtype=jnp.int32)[:, None]
+        turn, coordinate = jnp.divmod(state.generations * (len(member) - 1) + member, self.traits.dimension)
+        return (member > 0) & (coordinate == jnp.arange(self.traits.dimension, dtype=jnp.int32)[None]), turn[:, 0]
 
     def ask(self, state: State, run: Run, context: Context) -> tuple[Array, State]:
         changes, turns = self._turns(state)
@@ -76,10 +76,10 @@ class Trick(BaseMove):
 
         # A small change that helps only polishes the present minimum, which a descent does better.
         escaped = jnp.any(jnp.abs(context.best_x - state.best_x) > _LEAST_ESCAPE * (run.upper - run.lower))
-        idle = jnp.where(escaped, 0, state.idle + len(scored.x) - 1)
+        stalled_for = jnp.where(escaped, 0, state.stalled_for + len(scored.x) - 1)
         patience = jnp.where(context.best_cost < state.first_cost, _PATIENCE_AFTER_GAIN, _PATIENCE)
         patience = jnp.where(separable & (run.grid is None), _PATIENCE_IF_SEPARABLE, patience) * self.traits.dimension
-        finished = (idle > jnp.maximum(patience, sum(self.traits.options))) | ~(separable | state.thorough)
+        finished = (stalled_for > jnp.maximum(patience, sum(self.traits.options))) | ~(separable | state.thorough)
         return state._replace(
             combined=combined,
             expected=expected,
@@ -87,6 +87,6 @@ class Trick(BaseMove):
             best_x=context.best_x,
             best_cost=context.best_cost,
             generations=state.generations + 1,
-            idle=idle,
+            stalled_for=stalled_for,
             finished=finished,
         )

@@ -1,4 +1,4 @@
-"""The thieves scatter over the whole box, and the next descent starts from the best of them."""
+"""Points are scattered over the whole box, and the next descent starts from the best of them."""
 
 from typing import NamedTuple
 
