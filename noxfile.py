@@ -1,4 +1,4 @@
-"""``nox`` runs lint, types and tests. The other sessions are run by name."""
+"""``nox`` runs lint, types, tests and a short check of the lowest versions. The other sessions are run by name."""
 
 import os
 import tempfile
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import nox
 
-nox.options.sessions = ["check"]
+nox.options.sessions = ["check", "lowest_smoke"]
 nox.options.default_venv_backend = "uv|virtualenv"
 os.environ["UV_COMPILE_BYTECODE"] = "1"  # as pip does; without it, imports are several times slower
 PYTEST = ["pytest", "-n", "2", "--dist", "loadgroup"]
@@ -30,13 +30,26 @@ def tests(session):
     session.run(*PYTEST, *session.posargs)
 
 
+def _test_at_lowest_versions(session, *arguments):
+    session.install("--resolution", "lowest-direct", "-e", ".[dask]")
+    session.install("-e", ".[test]")
+    # Two releases of numba would overwrite each other's cache beside the package.
+    session.env["NUMBA_CACHE_DIR"] = str(session.cache_dir.resolve() / "numba-lowest")
+    # Old releases use names that their own, newer dependencies have deprecated.
+    session.run("pytest", "-W", "ignore::DeprecationWarning", *arguments)
+
+
 @nox.session(python="3.11", venv_backend="uv")
 def lowest(session):
     """The tests, at the lowest version of each dependency that pyproject.toml allows."""
-    session.install("--resolution", "lowest-direct", "-e", ".[dask]")
-    session.install("-e", ".[test]")
-    # Old releases use names that their own, newer dependencies have deprecated.
-    session.run(*PYTEST, "-W", "ignore::DeprecationWarning", *session.posargs)
+    _test_at_lowest_versions(session, *session.posargs)
+
+
+@nox.session(python="3.11", venv_backend="uv")
+def lowest_smoke(session):
+    """The same for a few tests that compile next to nothing: tables, threads and every public import."""
+    session.env["UV_COMPILE_BYTECODE"] = "0"
+    _test_at_lowest_versions(session, "tests/tables", "tests/test_threads.py", "tests/test_docstrings.py")
 
 
 @nox.session

@@ -38,6 +38,7 @@ def test_one_thread_limits_blas_and_another_restores_it(callers_limit):
     assert blas_threads() == at_start
 
 
+@pytest.mark.filterwarnings("ignore:.*fork")  # joblib 1.4 forks to start a worker, and JAX warns of that
 @pytest.mark.parametrize(
     ("config", "share"), [({"backend": "loky", "inner_max_num_threads": 5}, 5), ({"backend": "threading"}, 1)]
 )
