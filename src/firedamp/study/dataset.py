@@ -16,7 +16,6 @@ from firedamp.tables.columns import Column
 from firedamp.tables.encoder import MAX_INPUTS
 from firedamp.tables.grades import Grades
 from firedamp.tables.names import find_name
-from firedamp.tables.readings import holds_numbers
 
 MAX_ROWS = 100_000
 MAX_CELLS = 10_000_000
@@ -65,7 +64,7 @@ class Dataset:
 
 
 def _with_target(cells: Cells, target: str, unit: str, known: Grades | None) -> tuple[Cells, np.ndarray]:
-    if known is None and not holds_numbers(cells.frame[target]):
+    if known is None and not cells.holds_numbers(target):
         raise InputError(f"{target!r} holds words, not a quantity. For grades use `firedamp classify`.")
     y = cells.readings(target, unit).values if known is None else known.code(cells, target)
     kept = np.flatnonzero(~np.isnan(y) if known is None else y >= 0)

@@ -70,7 +70,9 @@ class Body:
             for start, stop in pairwise([*alignments, len(kept)]):
                 rows = start + np.flatnonzero(kept[start:stop])
                 if len(rows):
-                    yield Part(self._aligned(block.frame.iloc[rows], alignments[start], overflowing), aside[rows])
+                    unbroken = rows[-1] - rows[0] + 1 == len(rows)  # a slice copies nothing
+                    frame = block.frame.iloc[slice(rows[0], rows[-1] + 1) if unbroken else rows]
+                    yield Part(self._aligned(frame, alignments[start], overflowing), aside[rows])
 
     def _aligned(self, frame: pd.DataFrame, places: list[int], overflowing: list[Row]) -> pd.DataFrame:
         """A note that runs past the table's columns is put whole into the first."""

@@ -1,6 +1,7 @@
 """A table's rows as they were typed, and its columns read as numbers or as labels."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -83,6 +84,18 @@ class Cells:
         """Empty in the rows that are aside, whose words are no readings."""
         return self.frame[name].mask(self.aside) if self.aside.any() else self.frame[name]
 
+    @cached_property
+    def _parsed(self) -> dict[str, pd.Series]:
+        return {}
+
+    def _for_reading(self, name: str) -> pd.Series:
+        if name not in self._parsed:
+            self._parsed[name] = readings.as_floats_if_plain(self.column(name), self.decimal)
+        return self._parsed[name]
+
+    def holds_numbers(self, name: str) -> bool:
+        return readings.holds_numbers(self._for_reading(name))
+
     def header_unit(self, name: str, expected: str = "") -> str:
         """The unit that the column's name states. A mere suffix counts only if it suits the ``expected`` unit."""
         if noted := self.frame.attrs.get("units", {}).get(name):  # as ``read_table`` leaves them
@@ -92,7 +105,7 @@ class Cells:
 
     def own_unit(self, name: str, expected: str = "") -> str:
         """The column's unit, as its name, else its cells, else ``expected`` give it."""
-        in_name, in_cells = self.header_unit(name, expected), readings.prevailing_unit(self.column(name))
+        in_name, in_cells = self.header_unit(name, expected), readings.prevailing_unit(self._for_reading(name))
         if in_name and in_cells:
             in_name = self.header_unit(name, in_cells)
         return in_name or in_cells or expected
@@ -105,7 +118,7 @@ class Cells:
         wanted_unit, remark = wanted_unit or usual_unit, heading(name).remark
         unknown_unit = remark if learned_as and text.key(remark) not in text.key(learned_as) else ""
         bare_unit = self.header_unit(name, wanted_unit) or unknown_unit or usual_unit
-        return readings.read_column(self.column(name), self.decimal, bare_unit, wanted_unit)
+        return readings.read_column(self._for_reading(name), self.decimal, bare_unit, wanted_unit)
 
     def labels(self, name: str) -> Labels:
         codes, distinct = readings.distinct_cells(self.column(name))

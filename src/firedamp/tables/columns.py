@@ -11,7 +11,6 @@ from firedamp.errors import InputError, quoted
 from firedamp.tables import dates, numbers, units
 from firedamp.tables.cells import Cells
 from firedamp.tables.names import find_name, match_name, repeats_of
-from firedamp.tables.readings import holds_numbers
 
 UNSEEN = -1.0
 ASIDE = "the row looks like a title, a total or a note"
@@ -156,7 +155,7 @@ def choose(
             if name in keep:
                 raise InputError(f"{name!r} holds dates, which cannot be a feature. Give days as plain numbers.")
             column, reason = Column(name), "dates"
-        elif holds_numbers(cells.frame[name]):
+        elif cells.holds_numbers(name):
             column = Column(name, unit=unit_of.get(name) or cells.own_unit(name))
             reason = _why_not_readings(name, cells.readings(name, column.unit).values)
         else:

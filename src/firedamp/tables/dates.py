@@ -9,7 +9,6 @@ import pandas as pd
 from firedamp.errors import InputError
 from firedamp.tables import text
 from firedamp.tables.cells import Cells
-from firedamp.tables.readings import holds_numbers
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -38,7 +37,7 @@ def are_day_numbers(values: np.ndarray) -> bool:
 def ranks_in_time(cells: Cells, name: str) -> np.ndarray:
     """Equal times have equal ranks. Day and month are told apart by the whole column, or not at all."""
     column = cells.frame[name]
-    if not holds_dates(column) and holds_numbers(column):
+    if not holds_dates(column) and cells.holds_numbers(name):
         readings = [pd.Series(cells.readings(name).values)]
     else:
         spelled = column.map(lambda cell: re.sub("[年月]", "-", text.folded(cell)).replace("日", " ").strip().upper())

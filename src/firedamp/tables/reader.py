@@ -9,7 +9,7 @@ import pandas as pd
 
 from firedamp._files import PathLike
 from firedamp.errors import InputError
-from firedamp.tables import formats, readings, text, workbook
+from firedamp.tables import formats, text, workbook
 from firedamp.tables.blocks import check_width
 from firedamp.tables.body import Body
 from firedamp.tables.cells import Cells, require_distinct
@@ -131,7 +131,7 @@ def read_table(
     columns: dict[str, np.ndarray] = {}
     units = {}
     for name in cells.names:
-        if readings.holds_numbers(cells.frame[name]):
+        if cells.holds_numbers(name):
             unit = cells.own_unit(name)
             columns[name] = cells.readings(name, unit).values
             if unit and unit != cells.header_unit(name):

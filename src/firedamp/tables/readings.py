@@ -41,24 +41,22 @@ def distinct_cells(cells: pd.Series) -> tuple[np.ndarray, list[Any]]:
     return codes, list(distinct)
 
 
-def _all_plain(cells: pd.Series) -> np.ndarray | None:
-    """The usual case, in one vectorised call."""
-    if cells.dtype.kind in "iuf":
-        return cells.to_numpy(np.float64, na_value=np.nan)
-    if not isinstance(cells.dtype, pd.StringDtype):
-        return None
+def as_floats_if_plain(cells: pd.Series, decimal: str) -> pd.Series:
+    """The usual case, in one vectorised call. The functions below then have nothing left to parse."""
+    if not isinstance(cells.dtype, pd.StringDtype) or decimal == ",":
+        return cells
     texts = pyarrow.array(cells.array)
     if pyarrow.compute.any(empty := pyarrow.compute.equal(texts, "")).as_py():
         texts = pyarrow.compute.if_else(empty, None, texts)
     try:
-        return np.asarray(texts.cast(pyarrow.float64()))
+        return pd.Series(np.asarray(texts.cast(pyarrow.float64())), cells.index, name=cells.name, copy=False)
     except pyarrow.ArrowInvalid:
-        return None
+        return cells
 
 
 def holds_numbers(cells: pd.Series) -> bool:
     """Numbers are most of its filled cells, or most of its distinct ones: stray words do not make it text."""
-    if _all_plain(cells) is not None:
+    if cells.dtype.kind in "iuf":
         return True
     codes, distinct = distinct_cells(cells)
     filled = np.array([not text.is_gap(cell) for cell in distinct], bool)
@@ -69,7 +67,7 @@ def holds_numbers(cells: pd.Series) -> bool:
 
 def prevailing_unit(cells: pd.Series) -> str:
     """The commonest unit, if at least half of the column's numbers state one."""
-    if _all_plain(cells) is not None:
+    if cells.dtype.kind in "iuf":
         return ""
     codes, distinct = distinct_cells(cells)
     counts: Counter[str] = Counter()
@@ -86,7 +84,8 @@ def read_column(cells: pd.Series, decimal: str, bare_unit: str, wanted_unit: str
     ``bare_unit`` is that of a number which states none. ``decimal`` is the table's decimal mark, for cells that
     their own column leaves in doubt.
     """
-    if decimal != "," and (values := _all_plain(cells)) is not None:
+    if cells.dtype.kind in "iuf":
+        values = cells.to_numpy(np.float64, na_value=np.nan)
         infinite = np.isinf(values)
         values = _converted(np.where(infinite, np.nan, values), bare_unit, wanted_unit, f"Column {cells.name!r}")
         stated_unit = "" if wanted_unit else bare_unit
