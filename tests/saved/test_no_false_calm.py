@@ -131,6 +131,12 @@ def test_the_same_layouts_with_no_danger_are_answered(folder, layout, form):
         ({"K1 #2": 0.82}, "alarm"),
         ({"k1": 0.82}, "alarm"),
         ({"K1.1": 0.21}, CALM),
+        ({"K1-2": 0.9}, "not assessed"),
+        ({"K1复测": 0.3, "gas flow (m3/min)": 20}, CALM),
+        ({"Unnamed: 7": "0.9↑"}, "not assessed"),
+        ({"备注": "有喷孔现象"}, "not assessed"),
+        ({"备注": "无喷孔、顶钻", "fault": ">100"}, CALM),
+        ({"K1": None, "K1(最大值)": 0.21}, CALM),
         ({"F": 0.2}, "not assessed"),
         ({"f": "<0.8"}, "not assessed"),
         ({"f": "0.8 mm"}, "not assessed"),
@@ -145,6 +151,26 @@ def test_units_and_repeats(model, changed, verdict):
 def test_a_unit_that_cannot_be_converted_is_refused(model, changed):
     with pytest.raises(firedamp.InputError, match="cannot be converted to 'Pa'"):
         model.assess({name: cell for name, cell in (USUAL | changed).items() if cell is not None})
+
+
+def test_a_bare_number_among_cells_in_another_unit_is_in_doubt(model):
+    assert model.assess(pd.DataFrame([USUAL | {"dh2": cell} for cell in ("12 mmH2O", 25, 90)]))["verdict"].tolist() == [
+        CALM,
+        "not assessed",
+        CALM,
+    ]
+
+
+@pytest.mark.parametrize("cell", ["mmH2O", "K1"])
+def test_a_header_among_a_frames_rows_is_refused(model, cell):
+    with pytest.raises(firedamp.InputError, match="part of a header"):
+        model.assess(pd.DataFrame([USUAL | {"dh2": cell}, USUAL]))
+
+
+def test_codes_for_a_missing_reading_are_not_learned(study):
+    table = faces()
+    table.loc[:9, "f"], table.loc[10, "fault"] = -999, 9999
+    assert study("classify", table, "grade")["data"]["stray_cells"] == {"f": 10, "fault": 1}
 
 
 def test_a_reading_under_no_name_is_not_passed_over(model, folder):

@@ -50,8 +50,13 @@ def test_grades_that_the_indicators_say_nothing_about_are_refused(graded):
     assert graded("1 2", by=pd.Series(np.arange(90) * 37 % 90)).refused("do not clearly support")
 
 
-def test_a_weak_hazard_is_not_safe(graded, tmp_path):
-    graded("弱冲击 强冲击")
+def test_safe_grades_at_the_wrong_end_are_questioned(graded):
+    assert graded("3 2 1", "--safe", 1).refused("Check --safe")
+
+
+@pytest.mark.parametrize("names", ["弱冲击 强冲击", "Light Moderate Strong"])
+def test_a_weak_hazard_is_not_safe(graded, tmp_path, names):
+    graded(names)
     assert verdicts(tmp_path) == ["alarm", "alarm"]
 
 

@@ -116,6 +116,11 @@ def test_gbk_is_read_as_unicode_is_however_late_it_shows(saved):
         ("in,,out,\nq,c,q,c\n4,1,4,5\n4,2,5,6\n4,1,,\n", ["in q", "in c", "out q", "out c"], 3),
         ("face,K1,,\n,1,2,3\nA,0.1,0.2,0.3\nB,0.2,0.2,0.1\n", ["face", "K1 1", "K1 2", "K1 3"], 2),
         ("face,K1,,f\n,a,b,\n,mL/g,mL/g,-\nA,0.1,0.2,0.3\n", ["face", "K1 a (mL/g)", "K1 b (mL/g)", "f"], 1),
+        (",m,kPa\nface,d,p\nA,1,2\nB,2,3\n", ["face", "d (m)", "p (kPa)"], 2),
+        ("face,f,p,g\n单位,1,P(kPa),无\nA,1,2,3\nB,2,3,4\n", ["face", "f", "p (kPa)", "g"], 2),
+        ("face,a,b\nD,-,-\nE,1,2\nF,2,3\n", ["face", "a", "b"], 3),
+        ("a,b,c,d\n1,2,3,4\n2,3,4,6\n", ["a", "b", "c", "d"], 2),
+        ("depth,K1,S,K1,S\n2,0.1,3,0.2,4\n", ["depth", "K1", "S", "K1 #2", "S #2"], 1),
         ("Mine,East,Shift,Night\nface,d,h,t\nA,1,2,3\nB,2,3,4\n", ["face", "d", "h", "t"], 2),
         ("Gas log of the east face\ndepth gas k1\n410 4.5 0.2\n420 4.6 0.3\n", ["depth", "gas", "k1"], 2),
     ],
@@ -140,7 +145,7 @@ def test_a_sheet_is_read_as_it_shows(tmp_path):
             sheet.write_formula(number, 3, "=1+1", value=stored)
     table = read_table(tmp_path / "book.xlsx")
     np.testing.assert_allclose(table.T, [[np.nan, 1, 0], [1.3, 1.234, 0], [1, 2, 3], [np.nan, 2, 2]])
-    assert table.attrs["units"] == {"ch4": "%", "p": "kPa"}
+    assert (table.attrs["units"], table.columns[2]) == ({"ch4": "%"}, "p (kPa)")
     assert len(read_table(tmp_path / "book.xlsx", sheet="old")) == 3
 
 
@@ -182,6 +187,8 @@ def test_several_sheets_need_a_choice(workbook):
         (CLEAN + "\n深度,瓦斯,等级\n500,3,None\n", "Row 6.*another table"),
         (CLEAN + "\ndepth (ft),gas,grade\n500,3,None\n", r"Row 6.*'depth \(ft\)'"),
         (CLEAN + "ft,m3/t,\n500,3,None\n", "Row 5 states other units"),
+        (CLEAN + "2024,grade,gas\n500,None,3\n", "Row 5.*part of a header"),
+        ("All in kPa\n" + CLEAN, "Row 1 gives a unit, kpa"),
         ("a,b,,a,b\n1,2,,3,4\n", "side by side"),
         ("a,b,,,\n1,2,,,\n1,2,,a,b\n1,2,,3,4\n", "Row 3 starts a second table beside"),
         ("% bumps\n@relation x\n@data\n1,2\n", "ARFF"),

@@ -49,16 +49,18 @@ def evidence(limits: Limits, cells: Cells, ranks: np.ndarray) -> Evidence:
     return found
 
 
-def confirmed(grades: Grades, limits: Limits, cells: Cells, ranks: np.ndarray) -> Grades:
-    """The grades as severities, for a model that will give verdicts and a user who has not said which are safe."""
+def confirmed(grades: Grades, limits: Limits, cells: Cells, ranks: np.ndarray, told_safe: bool) -> Grades:
+    """The grades as severities, for a model that will give verdicts and a user who has not listed their order."""
     remedy = "Name the grades that raise no alarm with --safe, or list them all from the least severe with --order."
-    if not grades.in_sequence:
+    if told_safe:
+        remedy = "Check --safe or, if it is right, also list the grades from the least severe with --order."
+    if not grades.in_sequence or (told_safe and not grades.ordered):
         if grades.safe is None:
             raise InputError(f"Nothing shows which of the grades {quoted(grades.names)} are dangerous. {remedy}")
         return grades
     agreeing, disagreeing = evidence(limits, cells, ranks)
     ends = f"{grades.names[0]!r} the safest grade and {grades.names[-1]!r} the worst"
-    # Words that name the hazard need no support, and give way only if all the evidence is against them.
+    # Words that name the hazard, and --safe, need no support, and give way only if all the evidence is against them.
     if disagreeing and not (grades.ordered and agreeing):
         raise InputError(f"The readings of {quoted(disagreeing)} speak against calling {ends}. {remedy}")
     if not agreeing and not grades.ordered:

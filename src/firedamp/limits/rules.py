@@ -1,14 +1,17 @@
 """Judge rows by limits. A reading equal to its limit is dangerous, and the worst hole counts."""
 
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from firedamp.errors import InputError
 from firedamp.tables import columns, units
 from firedamp.tables.cells import Cells
 from firedamp.tables.columns import Column
-from firedamp.tables.names import repeats_of
+from firedamp.tables.names import may_be_another_hole, repeats_of
 from firedamp.tables.readings import Readings
 
 REACHED, NOT_ASSESSED, NOT_REACHED = "limit reached", "not assessed", "no limit reached"
@@ -70,6 +73,14 @@ class Rule:
                 holes[hole] = cells.readings(hole, column.unit, self.unit, learned_as=column.name)
         return list(holes.items())
 
+    def likely_holes(self, cells: Cells, names: list[str], in_zone: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        """Those of ``names`` that are built on a hole's name, each with the rows in which it would reach the limit."""
+        for name in names:
+            if any(may_be_another_hole(name, column.name) for column in self.columns):
+                with suppress(InputError):  # in another kind of unit, it is another quantity
+                    readings = cells.readings(name, self.columns[0].unit, self.unit)
+                    yield name, self.breaches("", readings.least, readings.most, in_zone) != ""
+
     def in_own_unit(self, values: np.ndarray) -> np.ndarray:
         """From the unit of the rule's first column."""
         return units.convert(values, self.columns[0].unit or self.unit, self.unit)
@@ -117,8 +128,11 @@ class Limits:
         nearest = [np.full(len(cells), np.nan) if hole is None else hole.least for _, hole in distance.holes(cells)]
         return ~(np.min(nearest, axis=0) > self.zone_distance * (1 + _ROUNDING))
 
-    def judge(self, cells: Cells) -> Judgement:
-        """A column that the table lacks leaves its rows not assessed. The forecast quantity may be absent."""
+    def judge(self, cells: Cells, known: Collection[str] = ()) -> Judgement:
+        """A column that the table lacks leaves its rows not assessed. The forecast quantity may be absent.
+
+        ``known`` are the training table's columns, whose meaning the site has settled.
+        """
         in_zone, rows = self._in_zone(cells), len(cells)
         alarms, doubts = np.full(rows, "", object), np.full(rows, "", object)
         for rule in [*self.rules, *filter(None, [self.forecast])]:
@@ -141,6 +155,10 @@ class Limits:
                 add_note(
                     doubts, readings.in_stated_unit, f"{name} is in {readings.stated_unit}, but its limit has no unit"
                 )
+        new = [name for name in cells.names if name not in known]
+        for rule in self.rules:
+            for name, reaches in rule.likely_holes(cells, new, in_zone):
+                add_note(doubts, reaches & (alarms == ""), f"{name} may be another hole of {rule.columns[0].name}")
         outcome = np.where(alarms != "", REACHED, np.where(doubts != "", NOT_ASSESSED, NOT_REACHED))
         add_note(alarms, doubts != "", list(doubts[doubts != ""]))
         return Judgement(outcome.astype(object), alarms, in_zone)

@@ -21,8 +21,8 @@ from firedamp.tables.names import find_name, match_name
 _PRESETS = ["china-2019"]
 _SETTINGS = ["preset", "work", "structural_zone", "columns", "limits"]
 _AMOUNTS = ["limit", "in_structural_zone", "lower_limit"]
-# Readings that never come within this factor of their limit are most likely in another unit.
-_OUT_OF_SCALE = 50
+# Readings that seldom come within this factor of their limit are most likely in another unit.
+_OUT_OF_SCALE = 30
 
 
 def read_limits(path: PathLike, cells: Cells, forecast: str | None = None) -> Limits:
@@ -125,10 +125,11 @@ def _rule(indicator: str, holes: list[str], entry: dict[str, Any], cells: Cells,
     source += [f"article {entry['article']}"] if "article" in entry else []
     columns = [Column(hole, unit=cells.own_unit(hole, unit)) for hole in holes]
     for column in columns:
-        largest = np.fmax.reduce(cells.readings(column.name, column.unit, unit).values, initial=0)
+        values = cells.readings(column.name, column.unit, unit).values
+        largest = np.quantile(values[values > 0], 0.9) if (values > 0).any() else 0  # one odd value must not count
         if limit and not cells.own_unit(column.name) and 0 < largest < limit / _OUT_OF_SCALE:
             raise InputError(
-                f"{column.name!r} is at most {largest:g}, against a limit of {f'{limit:g} {unit}'.strip()}, so it may "
-                f"be in another unit. State its unit in the header, as '{column.name} ({unit or 'unit'})'."
+                f"{column.name!r} is mostly under {largest:g}, against a limit of {f'{limit:g} {unit}'.strip()}, "
+                f"so it may be in another unit. State it in the header, as '{column.name} ({unit or 'unit'})'."
             )
     return Rule(indicator, columns, limit, zone_limit, entry.get("lower_limit"), unit, ", ".join(source))

@@ -145,7 +145,7 @@ def data_notes(results: Results) -> list[str]:
     if data["imputed_cells"]:
         lines.append(f"Cells imputed from training rows: {by_column(data['imputed_cells'])}.")
     if data["stray_cells"]:
-        lines.append(f"Of those, words among numbers: {by_column(data['stray_cells'])}.")
+        lines.append(f"Of those, words or codes such as -999 among numbers: {by_column(data['stray_cells'])}.")
     if repeats := results.get("validation", {}).get("repeated_rows_dropped"):
         lines.append(f"Not scored, being identical to a training row: {counted(repeats, 'held-out row')}.")
     return lines

@@ -76,12 +76,14 @@ def _least_positive(readings: np.ndarray, low: float, high: float, is_main: bool
 
 
 def dangerous_sides(columns: Sequence[Column], limits: Limits | None) -> np.ndarray:
-    """For each column, 1 if it has only an upper limit, -1 if only a lower one, and else 0."""
+    """For each column: 1 if it has only an upper limit; -1 if only a lower one, or is a zone's distance; else 0."""
     sides = {
         column.name: (rule.limit is not None) - (rule.lower_limit is not None)
         for rule in (limits.rules if limits else ())
         for column in rule.columns
     }
+    if limits and limits.zone_column:
+        sides.setdefault(limits.zone_column.name, -1)
     return np.array([sides.get(column.name, 0) for column in columns])
 
 

@@ -202,7 +202,7 @@ class TableModel:
                 raise InputError(f"An array needs the columns {quoted(self.feature_names_in_)}, in that order.")
             table = pd.DataFrame(table, columns=self.feature_names_in_)
         elif isinstance(table, dict | pd.Series):
-            table = pd.DataFrame([table])
+            table = pd.DataFrame(table if all(np.ndim(cell) for _, cell in table.items()) else [table])
         if isinstance(table, pd.DataFrame):
             return Cells.of(table)
         return table if isinstance(table, Cells) else TableFile(table).read(self.feature_names_in_)
@@ -231,7 +231,7 @@ class TableModel:
         outputs, unassessed, outside = self._guarded(coded)
         answers: dict[str, Any] = {"prediction": self._named_answers(outputs)}
         reasons = np.where(cells.aside, columns.ASIDE, self.guard.reasons(coded, self.columns))
-        judgement, alarms = self.limits and self.limits.judge(cells), None
+        judgement, alarms = self.limits and self.limits.judge(cells, [*self.feature_names_in_, *self.ignored]), None
         if self.grades is None or level is not None:
             level, half_width = self.interval(level)
             # Held-out errors say nothing about a row far from every training row.

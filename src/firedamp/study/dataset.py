@@ -7,7 +7,7 @@ import numpy as np
 
 from firedamp.errors import InputError, quoted
 from firedamp.limits import direction
-from firedamp.limits.rules import Judgement, Limits
+from firedamp.limits.rules import Judgement, Limits, Rule
 from firedamp.limits.site_file import read_limits
 from firedamp.study.options import Options
 from firedamp.tables import columns, dates, grades
@@ -67,7 +67,7 @@ def _with_target(cells: Cells, target: str, unit: str, known: Grades | None) -> 
     if known is None and not cells.holds_numbers(target):
         raise InputError(f"{target!r} holds words, not a quantity. For grades use `firedamp classify`.")
     y = cells.readings(target, unit).values if known is None else known.code(cells, target)
-    kept = np.flatnonzero(~np.isnan(y) if known is None else y >= 0)
+    kept = np.flatnonzero(~np.isnan(y) & ~columns.missing_codes(y) if known is None else y >= 0)
     return cells.take(kept), y[kept]
 
 
@@ -86,6 +86,8 @@ def prepare(options: Options, least_rows: int = MIN_ROWS) -> Dataset:
     known = _grades(whole, target, options, limits) if options.classifies else None
     unit = "" if known else {column.name: column.unit for column in limited}.get(target) or whole.own_unit(target)
     cells, y = _with_target(whole, target, unit, known)
+    if limits and limits.forecast:
+        _refuse_bounds_towards_limit(cells, target, unit, limits.forecast)
     if len(y) < least_rows:
         raise InputError(f"Too few rows: {len(y)} have a value of {target!r}, and at least {least_rows} are needed.")
     if y.min() == y.max():
@@ -103,6 +105,10 @@ def prepare(options: Options, least_rows: int = MIN_ROWS) -> Dataset:
             else f"No column can be a feature{reasons and ': '}{reasons}. Name one with --keep."
         )
     coded = columns.code(cells, features)
+    for index, column in enumerate(features):
+        if column.keys is None:
+            is_code = columns.missing_codes(coded.values[:, index])
+            coded.values[is_code, index], coded.unreadable[is_code, index] = np.nan, True
     _check_features(coded.values, features, y, target, known is not None, keep)
 
     def counts(mask: np.ndarray) -> dict[str, int]:
@@ -141,9 +147,9 @@ def prepare(options: Options, least_rows: int = MIN_ROWS) -> Dataset:
 
 def _grades(cells: Cells, target: str, options: Options, limits: Limits | None) -> Grades:
     known = grades.read(cells, target, options.order, options.safe)
-    if limits and options.order is None and options.safe is None:
+    if limits and options.order is None:
         ranks = known.code(cells, target)
-        known = direction.confirmed(known, limits, cells.take(ranks >= 0), ranks[ranks >= 0])
+        known = direction.confirmed(known, limits, cells.take(ranks >= 0), ranks[ranks >= 0], options.safe is not None)
     if options.recall is not None and not known.ordered:
         raise InputError(
             f"--recall needs to know which of the grades {quoted(known.names)} is the most severe. "
@@ -152,9 +158,21 @@ def _grades(cells: Cells, target: str, options: Options, limits: Limits | None) 
     return known
 
 
+def _refuse_bounds_towards_limit(cells: Cells, target: str, unit: str, rule: Rule) -> None:
+    """A model that learns >3.5 as 3.5 would forecast too little, just where it matters."""
+    readings = cells.readings(target, unit)
+    is_open = (np.isinf(readings.most) & bool(rule.limit)) | (np.isinf(readings.least) & bool(rule.lower_limit))
+    if is_open.any():
+        row = int(is_open.argmax())
+        raise InputError(
+            f"Row {cells.frame.index[row]}: {target!r} is only known to be {cells.frame[target].iloc[row]}, "
+            "and a forecast that learned that as a number would miss its limit. Give the reading, or an estimate."
+        )
+
+
 def _judged_without_target(limits: Limits, cells: Cells) -> Judgement:
     """As the rows would have been judged beforehand, when their target was not yet measured."""
-    return replace(limits, forecast=None).judge(cells)
+    return replace(limits, forecast=None).judge(cells, cells.names)
 
 
 def _groups(cells: Cells, name: str) -> np.ndarray:

@@ -65,8 +65,9 @@ class Body:
                 kept[place], aside[place] = kind != _Kind.NOT_A_ROW, kind == _Kind.ASIDE
                 if self._places != next(reversed(alignments.values())):
                     alignments[place] = self._places
-                if kind == _Kind.ASIDE and self._outside(row):
-                    overflowing.append(row)
+                if kind == _Kind.ASIDE:
+                    header.refuse_unit_in_prose(row, self.names)
+                    overflowing += [row] if self._outside(row) else []
             for start, stop in pairwise([*alignments, len(kept)]):
                 rows = start + np.flatnonzero(kept[start:stop])
                 if len(rows):
@@ -171,9 +172,10 @@ class Body:
                 return True
         if any(keys(self._own_cells(row)) == keys(other.cells) for other in top.other_rows):
             return True
-        if not self._numeric or row_kinds.count_readings(row.cells):
+        readings = row_kinds.count_readings(row.cells)
+        if not self._numeric or readings > len(self._numeric) / 2:
             return False
-        if len({_name_of(cell) for cell in filled(row.cells)} & self._header_words) > 1:
+        if len({_name_of(cell) for cell in filled(row.cells)} & self._header_words) > max(1, readings):
             self._places = self._realigned(row)
             return True
         if row_kinds.is_units(row.cells) and row_kinds.words([self._own_cells(row)[k] for k in self._numeric]):
@@ -200,7 +202,9 @@ class Body:
 
     def _refuse_unknown_header(self, previous: Row, row: Row) -> None:
         """Different words, each above a reading, head a table whose columns may be in any order."""
-        if previous.number <= self._header.last_row or row_kinds.stands_for_readings(previous.cells):
+        if previous.number <= self._header.last_row or row_kinds.stands_for_readings(row_kinds.words(previous.cells)):
+            return
+        if row_kinds.count_readings(previous.cells) > 1 or row_kinds.has_measurement(previous.cells):
             return
         if {_name_of(cell) for cell in filled(previous.cells)} <= self._header_words or row_kinds.is_units(
             previous.cells
@@ -216,7 +220,9 @@ class Body:
         pairs = zip(previous.cells, row.cells, strict=False)
         names = row_kinds.words([name for name, cell in pairs if row_kinds.count_readings([cell])])
         is_top_row = any(keys(previous.cells) == keys(title.cells) for title in self._header.titles)
-        if not is_top_row and 2 * len(set(names)) > max(2, len(names), row_kinds.count_readings(row.cells)):
+        readings = row_kinds.count_readings(row.cells)
+        heads_them = len(names) >= readings - 1 and readings >= len(row_kinds.words(row.cells))
+        if not is_top_row and heads_them and 2 * len(set(names)) > max(2, len(names)):
             raise InputError(
                 f"Row {previous.number} has the words {quoted(names, most=3)} above readings, as the header of another "
                 "table would. Give that table the same names as the first, or a file of its own."

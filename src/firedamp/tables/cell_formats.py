@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from firedamp.errors import InputError
-from firedamp.tables import text, units
+from firedamp.tables import text
 
-_FORMAT_WITH_UNIT = re.compile(rb'<(?:\w+:)?xf [^>]*numFmtId="(?:9|10)"|formatCode="[^"]*(?:%|&quot;|\\[A-Za-z])')
+_FORMAT_WITH_UNIT = re.compile(rb'<(?:\w+:)?xf [^>]*numFmtId="(?:9|10)"|formatCode="[^"]*(?:%|&quot;|\\[A-Za-z&])')
 # A program that writes formulas but cannot calculate them stores 0 or nothing, and sets this.
 _TO_BE_CALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
-_LITERAL = re.compile(r'"([^"]*)"|\\(.)')
+_PART = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^\]]*\]|(.)')
 
 
 class _Styled(NamedTuple):
@@ -42,10 +42,8 @@ def apply(path: Path, sheet: str, grid: list[list[Any]]) -> None:
             value = grid[row][column] if row < len(grid) and column < len(grid[row]) else ""
             if formula and value in (0, ""):
                 grid[row][column] = formula
-            elif isinstance(value, int | float) and (shown := _shown_unit(number_format)):
-                # A fourth decimal keeps 1.234 from being taken for thousands.
-                digits = text.as_text(float(value * shown.factor))
-                grid[row][column] = f"{digits}{'0' * bool(re.search(r'[.][0-9]{3}$', digits))}{shown.unit}"
+            elif isinstance(value, int | float) and (shown := _shown(number_format)):
+                grid[row][column] = shown.around(value)
     except Exception as error:  # the two libraries raise many kinds on a damaged file
         raise InputError(f"Cannot read the cell formats of {path} ({error}). Save it again, or as CSV.") from error
 
@@ -60,17 +58,30 @@ def _make_room(grid: list[list[Any]], row: int, column: int) -> None:
 
 
 class _Shown(NamedTuple):
-    unit: str
-    factor: int
+    """The text that a format puts before and after a number, and what it multiplies the number by."""
+
+    before: str
+    after: str
+    factor: int = 1
+
+    def around(self, value: float) -> str:
+        digits = text.as_text(float(value * self.factor))
+        # A fourth decimal keeps 1.234 from being taken for thousands.
+        return self.before + (f"{digits}0" if re.search(r"\.\d{3}$", digits) else digits) + self.after
 
 
 @functools.lru_cache(maxsize=1000)
-def _shown_unit(number_format: str) -> _Shown | None:
-    positive = number_format.split(";")[0]
-    if "%" in re.sub(r"_.", "", _LITERAL.sub("", positive)):
-        return _Shown("%", 100)
-    literal = "".join(quoted or escaped for quoted, escaped in _LITERAL.findall(positive))
-    return _Shown(literal, 1) if units.expression(literal) else None
+def _shown(number_format: str) -> _Shown | None:
+    before, after, in_front = "", "", True
+    for quoted, escaped, other in _PART.findall(number_format.split(";")[0]):
+        if other == "%":
+            return _Shown(before, "%", 100)
+        in_front &= other not in ("0", "#", "?", "G")  # G starts General
+        if in_front:
+            before += quoted or escaped
+        else:
+            after += quoted or escaped
+    return _Shown(before, after) if re.search(r"[\w%<>\u2264\u2265]", before + after) else None
 
 
 def _xlsx_cells(path: Path, sheet: str) -> Iterator[_Styled]:
@@ -99,7 +110,7 @@ def _xls_cells(path: Path, sheet: str) -> Iterator[_Styled]:
         formats = [
             getattr(workbook.format_map.get(style.format_key), "format_str", "") or "" for style in workbook.xf_list
         ]
-        if any(map(_shown_unit, formats)):
+        if any(map(_shown, formats)):
             cells = workbook.sheet_by_name(sheet)
             for row in range(cells.nrows):
                 for column in range(cells.ncols):

@@ -47,6 +47,7 @@ class Cells:
     aside : marks the rows that look like totals or notes. They are never learned from, and never assessed.
     decimal : the table's decimal mark, if anything shows it.
     unnamed : the columns that had no name in the header, and were given one.
+    panels : the names, in the groups that blank columns separate.
     encoding : that of a text file, unless it is UTF-8.
     """
 
@@ -54,6 +55,7 @@ class Cells:
     aside: np.ndarray
     decimal: str = ""
     unnamed: list[str] = field(default_factory=list)
+    panels: list[list[str]] = field(default_factory=list)
     encoding: str = ""
 
     @classmethod
@@ -65,7 +67,8 @@ class Cells:
         if decimal is None:
             sample = frame.head(100).to_numpy(object).ravel()
             decimal = numbers.prevailing_mark(numbers.parse(cell) for cell in sample if isinstance(cell, str))
-        return cls(frame, np.zeros(len(frame), bool), decimal)
+        unnamed = [name for name in frame.columns if name.startswith("Unnamed: ")]  # as pandas calls them
+        return cls(frame, np.zeros(len(frame), bool), decimal, unnamed)
 
     @property
     def names(self) -> list[str]:
@@ -115,10 +118,25 @@ class Cells:
 
         ``learned_as`` is the column's name in the training table. New text in brackets after it is taken for a unit.
         """
-        wanted_unit, remark = wanted_unit or usual_unit, heading(name).remark
-        unknown_unit = remark if learned_as and text.key(remark) not in text.key(learned_as) else ""
-        bare_unit = self.header_unit(name, wanted_unit) or unknown_unit or usual_unit
-        return readings.read_column(self._for_reading(name), self.decimal, bare_unit, wanted_unit)
+        wanted_unit, parts = wanted_unit or usual_unit, heading(name)
+        is_new_unit = learned_as and parts.may_hide_a_unit and text.key(parts.remark) not in text.key(learned_as)
+        header_unit = self.header_unit(name, wanted_unit) or (parts.remark if is_new_unit else "")
+        found = readings.read_column(self._for_reading(name), self.decimal, header_unit, usual_unit, wanted_unit)
+        if found.unreadable.any():
+            self._refuse_header_among_rows(name, found.unreadable, header_unit or usual_unit)
+        return found
+
+    def _refuse_header_among_rows(self, name: str, unreadable: np.ndarray, unit: str) -> None:
+        """Another unit, or another column's name, says that the rows below are not what the header says."""
+        others = {text.key(other) for other in self.names if other != name}
+        for row, word in self.frame[name][unreadable].map(text.as_text).drop_duplicates().items():
+            stated = heading(word).unit if heading(word).certain else word
+            is_unit = len(stated) > 1 and not word[:1].isdecimal() and units.looks_like_unit(stated)
+            if text.key(word) in others or (is_unit and not units.are_same(stated, unit)):
+                raise InputError(
+                    f"Row {row}, column {name!r}: {word!r} looks like part of a header. "
+                    "Give the table one header, with each column's unit in its name."
+                )
 
     def labels(self, name: str) -> Labels:
         codes, distinct = readings.distinct_cells(self.column(name))

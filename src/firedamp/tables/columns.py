@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from firedamp.errors import InputError, quoted
-from firedamp.tables import dates, numbers, units
+from firedamp.tables import dates, numbers, text, units
 from firedamp.tables.cells import Cells
 from firedamp.tables.names import find_name, match_name, repeats_of
+from firedamp.tables.row_kinds import DANGER_WORDS
 
 UNSEEN = -1.0
 ASIDE = "the row looks like a title, a total or a note"
 
+_NINES = [99, 99.9, 99.99, 999, 999.9, 999.99, 999.25, 9999, 99_999, 999_999]
 _IDENTIFIER_NAME = re.compile(
     r"(?:.*[ _\-.])?(?:id|no\.?|nr\.?|index|idx)|#|n°"
     r"|number|row|serial|sample|record|unnamed.*|column 1|.*(?:序号|编号)"
@@ -73,7 +75,7 @@ def code(
     values, bounds, unreadable, _ = Coded.of_numbers(np.full((len(cells), len(columns)), np.nan))
     found = locate([column.name for column in columns], cells.names, optional)
     spare = [name for name in cells.names if name not in found and name not in ignored]
-    doubts = [Doubt(cells.aside, ASIDE), *_unnamed_readings(cells, spare)]
+    doubts = [Doubt(cells.aside, ASIDE), *_signs_elsewhere(cells, found, spare)]
     for index, (column, name) in enumerate(zip(columns, found, strict=True)):
         if name is None:
             continue
@@ -108,13 +110,35 @@ def _differs(cells: Cells, name: str, column: Column, first: np.ndarray) -> np.n
     return unreadable | (~np.isnan(second) & ~np.isclose(first, second, rtol=1e-3, atol=0))
 
 
-def _unnamed_readings(cells: Cells, spare: list[str]) -> Iterator[Doubt]:
-    """Such a reading may be another hole under a merged name, or have slipped. Columns before any name number rows."""
-    first_named = next(place for place, name in enumerate([*cells.names, ""]) if name not in cells.unnamed)
-    for name in cells.names[first_named:]:
-        if name in cells.unnamed and name in spare:
-            rows = cells.column(name).map(numbers.is_reading).to_numpy(bool)
-            yield Doubt(rows, f"{name} has a reading but no name")
+def _signs_elsewhere(cells: Cells, found: Sequence[str | None], spare: list[str]) -> Iterator[Doubt]:
+    """What the columns that the model does not read have to say about a row."""
+
+    def matching(name: str, pattern: str) -> np.ndarray:
+        return cells.column(name).astype("string[pyarrow]").str.contains(pattern, case=False, na=False).to_numpy(bool)
+
+    beside = [name for panel in cells.panels if len(panel) > 2 and set(panel) <= set(spare) for name in panel]
+    for name in cells.names:
+        if name in found:
+            continue
+        if name in beside:
+            yield Doubt(matching(name, r"\d"), f"{name} may belong to a second table")
+        elif name in spare and name in cells.unnamed and name != cells.names[0]:  # the first may number the rows
+            yield Doubt(matching(name, r"^\W*\d"), f"{name} has a reading but no name")
+        elif name in spare and text.key(name) in ("unit", "units", "单位"):
+            states_unit = cells.column(name).map(lambda cell: bool(units.expression(text.as_text(cell))))
+            yield Doubt(states_unit.to_numpy(bool), f"{name} gives a unit, but not for which column")
+        if cells.frame[name].dtype.kind not in "biufM":
+            denied = matching(name, rf"(?:[无未没]|\bno\b)[^,;.\x{{ff0c}}。]*(?:{DANGER_WORDS})")
+            yield Doubt(matching(name, DANGER_WORDS) & ~denied, f"{name} reports a sign of danger")
+
+
+def missing_codes(values: np.ndarray) -> np.ndarray:
+    """Mask the readings such as -999 and 9999 that stand for a missing one: those far from all the others."""
+    is_nines = np.isin(np.abs(values), _NINES)
+    others = values[~is_nines & ~np.isnan(values)]
+    if not len(others):
+        return np.zeros(len(values), bool)
+    return is_nines & ((values < 10 * min(others.min(), 0)) | (values > 10 * max(others.max(), 0)))
 
 
 def locate(wanted: Sequence[str], names: Sequence[str], optional: Collection[str] = ()) -> list[str | None]:

@@ -140,9 +140,15 @@ def _refuse_stray_quotes(table: pyarrow.Table, first: int, separator: str, width
     """Two ditto marks or inch marks pair up as quotes, and swallow the cells or rows between them."""
     mark = re.escape(separator)
     whole_line = rf"[\r\n](?:[^\r\n]*{mark}){{{min(max(2, width - 1), MAX_COLUMNS // 4)}}}"
-    swallowed = rf"^{mark}$|(?s:^[{mark}\r\n].*{mark}$)|(?s:^(?:{mark}.*[\r\n]|[\r\n].*{mark}))|{whole_line}"
+    has_number = rf"(?m){mark} *\d|^\d"
+    swallowed = rf"^{mark}$|(?s:^[{mark}\r\n].*{mark}$)|(?s:^(?:{mark}.*[\r\n]|[\r\n].*{mark}))"
     for column in table.columns:
-        place = pyarrow.compute.index(pyarrow.compute.match_substring_regex(column, swallowed), True).as_py()
+        runs_over, has_row, has_reading = (
+            pyarrow.compute.match_substring_regex(column, pattern) for pattern in (swallowed, whole_line, has_number)
+        )
+        place = pyarrow.compute.index(
+            pyarrow.compute.or_(runs_over, pyarrow.compute.and_(has_row, has_reading)), True
+        ).as_py()
         if place >= 0:
             raise InputError(
                 f"Row {first + place} has a quotation mark that runs over other cells. "

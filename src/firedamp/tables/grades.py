@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from firedamp.errors import InputError, quoted
-from firedamp.tables import grade_words, numbers
+from firedamp.tables import grade_words, numbers, text
 from firedamp.tables.cells import Cells, label_key
 
 MAX_GRADES = 50
@@ -40,9 +40,10 @@ class Grades:
 
     def as_severities(self) -> "Grades":
         """Take the sequence to rise in severity. The lowest grade is safe, unless it names a hazard."""
-        meanings = [grade_words.meaning(label_key(name)) for name in self.names]
-        lowest_is_calm = meanings[0] is None or meanings[0].calm or not _names_a_hazard(self.names)
-        safe = [self.names[0]] if lowest_is_calm else []
+        lowest, next_up = (grade_words.meaning(label_key(name)) for name in self.names[:2])
+        # "Strong" before "weak" is a safe strength. "Weak" before "strong" is a weak hazard.
+        is_hazard = lowest and not lowest.calm and (lowest.names_hazard or (next_up and next_up.rank > lowest.rank))
+        safe = [] if is_hazard else self.names[:1]
         return replace(self, in_sequence=True, ordered=True, safe=safe if self.safe is None else self.safe)
 
     def code(self, cells: Cells, column: str) -> np.ndarray:
@@ -52,12 +53,6 @@ class Grades:
         if unknown := [spelling for key, spelling in zip(keys, spellings, strict=True) if key not in place]:
             raise InputError(f"{column!r} has the grades {quoted(unknown)}, which training rows do not have.")
         return np.array([*(place[key] for key in keys), -1])[codes]
-
-
-def _names_a_hazard(names: list[str]) -> bool:
-    """Whether the lowest grade does: by its own words, or as the weak end of a scale such as weak, strong."""
-    lowest = grade_words.meaning(label_key(names[0]))
-    return lowest is not None and (lowest.names_hazard or label_key(names[0]) in ("weak", "弱", "较弱", "一般"))
 
 
 def from_words(names: Sequence[str]) -> Grades:
@@ -77,6 +72,8 @@ def from_words(names: Sequence[str]) -> Grades:
 def read(cells: Cells, column: str, order: Sequence[str] | None = None, safe: Sequence[str] | None = None) -> Grades:
     """``order`` lists the grades from the least severe; empty, it says that they have no order."""
     names = _names(cells, column, words_among_numbers=order is not None)
+    if gaps := [name for name in [*(order or ()), *(safe or ())] if text.is_gap(name)]:
+        raise InputError(f"{quoted(gaps)} is read as an empty cell, so it cannot be a grade. Rename it in the table.")
     grades = from_words(names)
     if order:
         wanted = [label_key(name) for name in order]

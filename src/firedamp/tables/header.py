@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from firedamp.errors import InputError
-from firedamp.tables import row_kinds, text
+from firedamp.tables import row_kinds, text, units
 from firedamp.tables.blocks import Row
-from firedamp.tables.names import match_name
+from firedamp.tables.names import heading, match_name
 from firedamp.tables.row_kinds import filled, shape
 
 _SAMPLE_ROWS = 20
@@ -71,7 +71,12 @@ class _Body:
         return [cells[column] for column in self.numeric]
 
     def is_wide(self, cells: list[Any]) -> bool:
-        return len(set(filled(cells))) >= max(2, self.width / 2)
+        return len(set(filled(cells))) > 1 and len(filled(cells)) >= self.width / 2
+
+    def is_numbered_by(self, cells: list[Any]) -> bool:
+        """In a narrow table of numbers, a row of 1, 2, 3 may be readings."""
+        has_text = len(self.numeric) < len(self.used)
+        return row_kinds.numbers_the_columns(cells, max(len(self.used), 3 if has_text else 6))
 
     def could_name(self, cells: list[Any]) -> bool:
         """A wide row that has words, mostly, where the body has numbers."""
@@ -106,13 +111,26 @@ def find(head: list[Row], wanted: Sequence[str], spaced: bool) -> Header:
         last += 1
     name_rows, other_rows, units_row = head[first : last + 1], [], None
     for row in head[last + 1 : last + 3]:
-        if units_row is None and row_kinds.is_units(row.cells):
+        if units_row is None and row_kinds.is_units(row.cells, with_symbols=row.cells != head[first].cells):
             units_row = row.cells
-        elif not (row_kinds.numbers_the_columns(row.cells, max(4, len(body.used))) and len(head) > last + 2):
+        elif not body.is_numbered_by(row.cells):
             break
         other_rows.append(row)
-    titles = [row for row in head[:first] if _is_title(row, body, spaced, head[first])]
-    return Header(titles, name_rows, other_rows, _names([row.cells for row in name_rows], units_row), body.numeric)
+    above = head[:first]
+    if above and units_row is None and len(set(filled(above[-1].cells))) > 1 and row_kinds.is_units(above[-1].cells):
+        other_rows.append(above.pop())
+        units_row = other_rows[-1].cells
+    titles = [row for row in above if _is_title(row, body, spaced, head[first])]
+    names = _names([row.cells for row in name_rows], units_row)
+    for row in titles:
+        refuse_unit_in_prose(row, names)
+    return Header(titles, name_rows, other_rows, names, body.numeric)
+
+
+def refuse_unit_in_prose(row: Row, names: list[str]) -> None:
+    unit = row_kinds.pressure_unit_in(row.cells)
+    if unit and not any(units.are_same(unit, heading(name).unit) for name in names):
+        raise InputError(f"Row {row.number} gives a unit, {unit}, that no column's name has. Put it in the name.")
 
 
 def _row_of_wanted_names(head: list[Row], body: _Body, wanted: Sequence[str]) -> int | None:
@@ -180,7 +198,8 @@ def _names_within_groups(upper: list[Any], lower: list[Any], body: _Body) -> boo
 
     def are_names(cells: list[Any]) -> bool:
         are_words = len(set(row_kinds.words(cells))) == len(cells) and not row_kinds.stands_for_readings(cells)
-        return are_words or row_kinds.numbers_the_columns(cells, len(cells))
+        are_depths = len(set(cells)) == len(cells) and all(re.fullmatch(r"\d+[m米]", text.key(cell)) for cell in cells)
+        return are_words or are_depths or row_kinds.numbers_the_columns(cells, len(cells))
 
     return (
         bool(groups)
@@ -195,15 +214,17 @@ def _is_title(row: Row, body: _Body, spaced: bool, header: Row) -> bool:
     readings = body.in_numeric(row_kinds.unlabelled(row.cells))
     if row_kinds.numbers_the_columns(row.cells, len(body.used)):
         return True
-    if 2 * row_kinds.count_readings(readings) > len(readings):
+    if not spaced and 2 * row_kinds.count_readings(readings) > max(2, len(readings)):
         raise InputError(
             f"Row {row.number} holds readings, but stands above the header in row {header.number}. Move it below."
         )
     if spaced and row.width != header.width:
-        return True
+        return 2 * row_kinds.count_readings(row.cells) <= row.width
     is_narrow = len(set(filled(row.cells))) < body.width or row_kinds.is_caption(row.cells)
     has_spans = _cannot_name_alone(row.cells, body) or row_kinds.keys(row.cells) == row_kinds.keys(header.cells)
-    return (is_narrow or has_spans) and not row_kinds.stands_for_readings(readings)
+    return (is_narrow or has_spans) and not (
+        row_kinds.stands_for_readings(readings) or row_kinds.has_measurement(row.cells)
+    )
 
 
 def _names(name_rows: list[list[Any]], units_row: list[Any] | None) -> list[str]:
@@ -215,10 +236,9 @@ def _names(name_rows: list[list[Any]], units_row: list[Any] | None) -> list[str]
             group = names[index] or group
             if not text.is_gap(lower) and lower != group:
                 names[index] = f"{group} {lower}".strip()
-    for index, unit in enumerate(map(text.as_text, units_row or ())):
-        if names[index] and not (text.is_gap(unit) or row_kinds.is_unit_label(unit) or unit == names[index]):
-            bare = unit[1:-1] if unit[0] in "([\uff08" and unit[-1] in ")]\uff09" else unit
-            names[index] += f" ({bare})"
+    for index, unit in enumerate(map(row_kinds.stated_unit, units_row or ())):
+        if names[index] and unit and unit != names[index] and not units.are_same(unit, heading(names[index]).unit):
+            names[index] += f" ({unit})"
     seen: Counter[str] = Counter()
     for index, name in enumerate(names):
         while name and seen[names[index]]:

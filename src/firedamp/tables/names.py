@@ -11,9 +11,12 @@ from firedamp.errors import InputError, quoted
 from firedamp.tables import text, units
 
 # The reader numbers a repeated name as "K1 #2", and pandas as "K1.1".
-_REPEAT = re.compile(r"(.+?)(?: #\d+|\.\d| ?\(\d\))")
+_REPEAT = re.compile(r"(.+?)(?: ?#\d+|\.\d| ?\(\d\))")
 _IN_BRACKETS = re.compile(r"(.+?)[\s/]*[(\[](.+)[)\]]")
 _BEFORE_UNIT = re.compile(r"\s*/\s*|,\s*| in |[ _]|(?=%)")
+_ALSO_WORDS = {"min", "sec", "hr", "day", "days", "bar", "deg"}
+# A short Latin word in brackets may be a unit that is not listed. These are not.
+_QUALIFIER = re.compile(r"[^a-z]*|.*\s.*|[a-z]|max|mean|avg|left|right|mid|middle|top|bottom|lab|dry|wet|.{6,}")
 _NO_UNIT = {"", "dimensionless", "count", "index", "ratio", "无量纲", "次", "个"}
 
 
@@ -28,6 +31,10 @@ class Heading(NamedTuple):
     certain: bool = False
     remark: str = ""
 
+    @property
+    def may_hide_a_unit(self) -> bool:
+        return not _QUALIFIER.fullmatch(text.folded(self.remark))
+
 
 @functools.lru_cache(maxsize=10_000)
 def heading(name: str) -> Heading:
@@ -39,7 +46,7 @@ def heading(name: str) -> Heading:
         if base.count("(") > base.count(")") or suffix[:1] in "([" or not units.expression(unit):
             continue
         if mark[0].strip() in ("/", ",", "in") or len(unit) > 1 or unit in "m%":
-            return Heading(base, unit, certain=len(unit) > 1 and mark[0].strip() == "/")
+            return Heading(base, unit, certain=text.key(unit) not in _ALSO_WORDS and len(unit) > 1)
     if not (bracketed := _IN_BRACKETS.fullmatch(name)):
         return Heading(name)
     base, inside = bracketed[1], bracketed[2].strip()
@@ -90,6 +97,13 @@ def repeats_of(name: str, names: Sequence[str], unit: str) -> list[str]:
         return not (unit and other_unit) or units.can_convert(other_unit, unit)
 
     return [other for other in names if other != name and is_repeat(other)]
+
+
+def may_be_another_hole(name: str, of: str) -> bool:
+    """Whether ``name`` is built on the name ``of``, as "K1-2" is on "K1", or "hole 3" on "hole 1"."""
+    own, other = (text.folded(heading(one).base) for one in (name, of))
+    is_numbered_alike = len(other) > 3 and re.sub(r"\d+", "0", own) == re.sub(r"\d+", "0", other)
+    return is_numbered_alike or bool(re.search(rf"(?<![a-z]){re.escape(other)}(?![a-z])", own))
 
 
 def find_name(wanted: str, names: Sequence[str], what: str = "column") -> str:

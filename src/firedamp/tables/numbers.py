@@ -26,6 +26,7 @@ _EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\u2019])(?:\d{2,3}\1)*\d{3}(?:(?!\1)[.,](\d*))?")
 _PLAIN = re.compile(r"(\d*)(?:[.,](\d*))?")
 _BETWEEN_NUMBERS = re.compile(r"(?<=[^\s-])\s*(?:[-/~;、\u2013\u2014\u301c至到]|\bto\b|,\s)\s*(?=[<>]?\d)")
+_DATE = re.compile(r"\s*(?:\d{4}[-/]\d\d?[-/]\d|\d\d?[-/]\d\d?[-/]\d{4})")
 _LONGEST = 120
 
 
@@ -91,7 +92,7 @@ def _has_superscript(cell: str) -> bool:
 
 def parse_several(cell: Any) -> list[Number]:
     """The numbers of a range or a list, such as 0.6-0.8 or 210/240 Pa; else none. A last unit is that of them all."""
-    if not isinstance(cell, str) or len(cell) > _LONGEST:
+    if not isinstance(cell, str) or len(cell) > _LONGEST or _DATE.match(cell):
         return []
     parts = [parse(part) for part in _BETWEEN_NUMBERS.split(unicodedata.normalize("NFKC", cell))]
     numbers = [number for number in parts if number]

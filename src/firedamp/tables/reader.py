@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from firedamp.tables import formats, text, workbook
 from firedamp.tables.blocks import check_width
 from firedamp.tables.body import Body
 from firedamp.tables.cells import Cells, require_distinct
+from firedamp.tables.units import is_customary
 
 _PARQUET_CELLS_PER_CHUNK = 500_000
 
@@ -66,7 +68,8 @@ class TableFile:
                 )
             cells = Cells.of(frame.drop(columns=padding) if padding else frame, decimal)
             decimal = cells.decimal or None
-            yield replace(cells, aside=aside, unnamed=unnamed, encoding=source.encoding)
+            panels = [list(group) for is_blank, group in groupby(names, padding.__contains__) if not is_blank]
+            yield replace(cells, aside=aside, unnamed=unnamed + cells.unnamed, panels=panels, encoding=source.encoding)
 
     def _parquet_chunks(self, path: Path) -> Iterator[Cells]:
         import pyarrow.parquet
@@ -116,8 +119,9 @@ def read_table(
     Returns
     -------
     pandas.DataFrame
-        Columns of numbers are float64, each in one unit; ``attrs["units"]`` keeps those that only the cells stated. In
-        other columns, labels that differ only in case or spaces take their commonest spelling.
+        Columns of numbers are float64, each in one unit. One that only the cells stated is kept in ``attrs["units"]``
+        or, if it is not a customary one, added to the name. In other columns, labels that differ only in case or
+        spaces take their commonest spelling.
 
     Examples
     --------
@@ -133,9 +137,13 @@ def read_table(
     for name in cells.names:
         if cells.holds_numbers(name):
             unit = cells.own_unit(name)
-            columns[name] = cells.readings(name, unit).values
+            values = cells.readings(name, unit).values
             if unit and unit != cells.header_unit(name):
-                units[name] = unit
+                if is_customary(unit):
+                    units[name] = unit
+                else:  # a row that is taken out of the table keeps its names, but not ``attrs``
+                    name = f"{name} ({unit})"
+            columns[name] = values
         else:
             labels = cells.labels(name)
             columns[name] = np.array([*labels.spellings, None], object)[labels.codes]

@@ -11,6 +11,9 @@ from firedamp.errors import InputError, quoted
 from firedamp.tables import numbers, text, units
 from firedamp.tables.numbers import AT_LEAST, AT_MOST, Number
 
+# Python holds True equal to 1, so the one that came first would stand for both. The others cannot be compared at all.
+_TAKEN_AS_TEXT = (bool, np.bool_, list, dict, set, np.ndarray)
+
 
 class Readings(NamedTuple):
     """What each cell of a column says.
@@ -35,8 +38,7 @@ class Readings(NamedTuple):
 def distinct_cells(cells: pd.Series) -> tuple[np.ndarray, list[Any]]:
     """Each row's index among the distinct cells, and those cells."""
     if not isinstance(cells.dtype, pd.StringDtype):
-        # Python holds True equal to 1, and the one that came first would stand for both.
-        cells = pd.Series([str(cell) if isinstance(cell, bool | np.bool_) else cell for cell in cells], dtype=object)
+        cells = pd.Series([str(cell) if isinstance(cell, _TAKEN_AS_TEXT) else cell for cell in cells], dtype=object)
     codes, distinct = pd.factorize(cells.where(cells.notna(), ""))
     return codes, list(distinct)
 
@@ -78,12 +80,13 @@ def prevailing_unit(cells: pd.Series) -> str:
     return counts.most_common(1)[0][0] if counts and counts.total() >= bare else ""
 
 
-def read_column(cells: pd.Series, decimal: str, bare_unit: str, wanted_unit: str) -> Readings:
+def read_column(cells: pd.Series, decimal: str, header_unit: str, usual_unit: str, wanted_unit: str) -> Readings:
     """Read the cells in ``wanted_unit`` or, if that is empty, as they were typed.
 
-    ``bare_unit`` is that of a number which states none. ``decimal`` is the table's decimal mark, for cells that
-    their own column leaves in doubt.
+    A number that states no unit is in ``header_unit``, or else in ``usual_unit``. ``decimal`` is the table's decimal
+    mark, for cells that their own column leaves in doubt.
     """
+    bare_unit = header_unit or usual_unit
     if cells.dtype.kind in "iuf":
         values = cells.to_numpy(np.float64, na_value=np.nan)
         infinite = np.isinf(values)
@@ -119,6 +122,9 @@ def read_column(cells: pd.Series, decimal: str, bare_unit: str, wanted_unit: str
             table[index, 1:] = min(parts), max(parts)
             in_unit.setdefault(unit, []).append(index)
 
+    if not header_unit:
+        for index in _bare_but_like_another_unit(table[:, 0], singles, usual_unit):
+            table[index, 0], singles[index] = np.nan, None
     for unit, indices in in_unit.items():
         where = place(indices[0]) if unit != bare_unit else f"Column {cells.name!r}"
         table[indices] = _converted(table[indices], unit, wanted_unit, where)
@@ -138,6 +144,19 @@ def read_column(cells: pd.Series, decimal: str, bare_unit: str, wanted_unit: str
     unreadable = [number is None and not _is_empty(cell) for number, cell in zip(singles, distinct, strict=True)]
     values, least, most = table[codes].T
     return Readings(values, least, most, np.array(unreadable, bool)[codes], "".join(stated[:1]), in_stated_unit[codes])
+
+
+def _bare_but_like_another_unit(values: np.ndarray, cells: list[Number | None], usual_unit: str) -> list[int]:
+    """Below "12 mmH2O" a bare 25 is more likely in mmH2O than in the usual Pa, and so is no definite number."""
+    bare = [index for index, cell in enumerate(cells) if cell and not cell.unit and cell.value > 0]
+    doubtful = []
+    for unit in {cell.unit for cell in cells if cell and cell.unit} if bare and usual_unit else ():
+        typed = [cell.value for cell in cells if cell and cell.unit == unit and cell.value > 0]
+        if typed and units.can_convert(unit, usual_unit):
+            scales = np.abs([np.median(typed), units.convert(np.median(typed), unit, usual_unit)])
+            to_typed, to_converted = np.abs(np.log(values[bare] / scales[:, None]))
+            doubtful += [bare[place] for place in np.flatnonzero(to_typed < to_converted - 1e-6)]
+    return doubtful
 
 
 def _out_of_scale(values: np.ndarray, with_unit: np.ndarray) -> np.ndarray:

@@ -6,20 +6,25 @@ from collections.abc import Sequence
 from typing import Any
 
 from firedamp.tables import numbers, text, units
+from firedamp.tables.names import heading
 
 TOTAL_WORDS = r"(?:sub|grand) ?totals?|totals?|sum|[合总小] *计"
 STATISTIC_WORDS = r"mean|average|avg|min(?:imum)?|max(?:imum)?|median|std|平 *均值?|均值|最[大小]值"
+# Signs of an outburst or a fall, which staff write down wherever there is room.
+DANGER_WORDS = r"喷孔|顶钻|卡钻|夹钻|冒顶|片帮|煤炮|突出预兆|blow-?out|roof fall"
 
 _TOTAL = re.compile(rf"(?:{TOTAL_WORDS}):?")
 _STATISTIC = re.compile(rf"(?:{STATISTIC_WORDS}):?")
 _NOTE = re.compile(r"(?:notes?|source|remarks?|备注|注|说明|制表人?|审核人?):.*")
 _UNIT_LABELS = {"unit", "units", "单位"}
+_NO_UNIT = {*_UNIT_LABELS, "1", "无", "none", "无量纲", "dimensionless"}
+_UNIT_IN_PROSE = re.compile(r"(?<![\da-z])(?<!\d )([kh]pa|mbar|psi|[cm]m ?h2o|千帕|毫米水柱)(?![a-z])")
 _CAPTION_LABEL = re.compile(r".*:|date|year|month|week|page|mine|shift|printed|日期|年份?|月份?|页码?|班次|矿井")
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}.*|\d+年.*")
 # What people type in place of a reading. No column is called these.
 _IN_PLACE_OF_A_READING = re.compile(
     r"n\.?d\.?|bdl|trace|pending|tbd|missing|broken|failed|error|none|nil|ditto|same|not.*ed|over(?:range)?"
-    r"|喷孔|顶钻|卡钻|夹钻|冒顶|塌孔|片帮|未.{1,3}|待.{1,2}|同上|〃|\"|超限|超标|超量程|故障|正常|异常|无"
+    rf"|.*(?:{DANGER_WORDS}).*|塌孔|停产|检修|放假|未.{{1,3}}|待.{{1,2}}|同上|〃|\"|超限|超标|超量程|故障|正常|异常|无"
 )
 
 
@@ -53,28 +58,51 @@ def stands_for_readings(cells: Sequence[Any]) -> bool:
     return any(numbers.is_reading(cell) or _IN_PLACE_OF_A_READING.fullmatch(text.key(cell)) for cell in cells)
 
 
+def has_measurement(cells: Sequence[Any]) -> bool:
+    """Whether any cell starts with a decimal fraction, which neither a date nor a face's number does."""
+    return any(re.match(r"\W*\d+[.,]\d+(?![\d.])", text.key(cell)) for cell in cells)
+
+
 def numbers_the_columns(cells: Sequence[Any], least: int = 3) -> bool:
     """Forms often have a row of 1, 2, 3 and so on."""
     found = [text.key(cell).strip("()") for cell in filled(cells)]
     return len(found) >= least and any(found == [str(k + start) for k in range(len(found))] for start in (0, 1))
 
 
-def is_units(cells: Sequence[Any]) -> bool:
-    """A row with no reading in it, in which most cells are units; or only dashes."""
-    stated = [cell for cell in filled(cells) if not text.is_dash(cell) and text.key(cell) not in _UNIT_LABELS]
+def stated_unit(cell: Any) -> str:
+    """What a cell in a row of units says: "MPa" for "MPa", "(MPa)" or "P(MPa)", and nothing for "-" or "none"."""
+    typed = text.as_text(cell)
+    if text.is_gap(cell) or text.key(cell) in _NO_UNIT:
+        return ""
+    if typed[0] in "([\uff08" and typed[-1] in ")]\uff09":
+        return typed[1:-1]
+    return typed if units.expression(typed) or not heading(typed).certain else heading(typed).unit
+
+
+def is_units(cells: Sequence[Any], with_symbols: bool = False) -> bool:
+    """A row of dashes, or one with no reading in which a third of the cells are units.
+
+    ``with_symbols`` allows cells such as "P(MPa)", which anywhere but just under a header would be names.
+    """
+    stated = [cell for cell in cells[1:] if stated_unit(cell)]
     if not stated:
-        return bool(filled(cells))
-    known = sum(bool(units.expression(text.as_text(cell))) for cell in stated)
-    bracketed = sum(text.key(cell)[0] + text.key(cell)[-1] in ("()", "[]") for cell in stated)
-    lone_letters = sum(len(text.key(cell)) == 1 and text.key(cell).isalpha() for cell in stated)
-    if stands_for_readings([cell for cell in stated if text.key(cell) != "无"]):
+        return all(text.is_dash(cell) or text.key(cell) in _UNIT_LABELS for cell in filled(cells))
+    if stands_for_readings([cell for cell in stated if not re.fullmatch(r"10+\D.*", text.key(cell))]):
         return False
-    # Columns may be called d, h or t, so lone letters prove less.
-    return known == len(stated) or 3 * bracketed > 2 * len(stated) or 3 * (known - lone_letters) >= len(stated)
+    spelled = [stated_unit(cell) if with_symbols else text.as_text(cell) for cell in stated]
+    known = [unit for unit in spelled if units.expression(unit)]
+    is_bracketed = all(text.key(cell)[0] + text.key(cell)[-1] in ("()", "[]") for cell in stated)
+    # Columns may be called d, h or t, so lone letters count only if the first cell does not look like a name.
+    has_no_name = not stated_unit(cells[0]) or units.expression(text.as_text(cells[0])) or text.key(cells[0]) == "no."
+    has_symbols = spelled != list(map(text.as_text, stated))
+    proving = [unit for unit in known if len(unit) > 1 or not unit.isalpha() or has_no_name or has_symbols]
+    return is_bracketed or 3 * len(proving) >= len(stated)
 
 
-def is_unit_label(cell: Any) -> bool:
-    return text.key(cell) in _UNIT_LABELS
+def pressure_unit_in(cells: Sequence[Any]) -> str:
+    """One that a title or a note gives for the table, as in "All readings in kPa". It would be lost there."""
+    found = _UNIT_IN_PROSE.search(" ".join(map(text.folded, cells)))
+    return found[1] if found else ""
 
 
 def is_caption(cells: Sequence[Any]) -> bool:

@@ -22,7 +22,7 @@ _CUSTOMARY = {
     "meter": "m 米 metre metres meter meters",
     "liter": "l 升",
     "milliliter": "ml cc 毫升",
-    "metric_ton": "t 吨 tonne tonnes",
+    "metric_ton": "t 吨 ton tons tonne tonnes",
     "kilogram": "kg 千克 公斤",
     "gram": "g 克",
     "milligram": "mg 毫克",
@@ -30,7 +30,7 @@ _CUSTOMARY = {
     "minute": "min 分 分钟",
     "hour": "h hr 小时",
     "day": "d day days 天 日",
-    "percent": "% pct percent vol% %vol %v/v %ch4",
+    "percent": "% pct percent vol% vol.% %vol %v/v %ch4",
     "ppm": "ppm ppmv",
     "degree_Celsius": "°c degc 摄氏度",
     "degree": "° deg 度",
@@ -53,7 +53,7 @@ _UNUSUAL = {
     "psi": "psi",
     "torr": "torr",
     "force_kilogram": "kgf",
-    "millimeter_H2O": "mmh2o mmh20 mmwc mmwg mmaq 毫米水柱",
+    "millimeter_H2O": "mmh2o mmh20 mmwc mmwg mmw.g. mmwater mmaq 毫米水柱",
     "centimeter_H2O": "cmh2o cmwc 厘米水柱",
     "meter_H2O": "mh2o 米水柱",
     "inch_H2O": "inh2o inwc inwg",
@@ -77,15 +77,21 @@ _SYMBOL = "|".join(map(re.escape, sorted(_SPELLINGS, key=len, reverse=True)))
 _FACTOR = re.compile(rf"({_SYMBOL})(-?(?:0\.5|[1-4]))?")
 _REWRITES = {
     r"1[/\u2044]2": "0.5",
+    r"[\s,·]*\b(?:daf|csw)$": "",  # the basis of a gas content
+    r"(m3/)mg\b": r"\1t",
     r"\u221a(\w+)": r" \g<1>0.5",
     r"(?:\^|\*\*)[({]?(-?[\d.]+)[)}]?": r"\1",
+    r"[·\u22c5*]?\(([^()]+)\)-1": r"/\1",
     r"每|\bper\b": "/",
     r"立方米": "m3",
     r"\bcfm\b": "ft3/min",
 }
 _TIMES = re.compile(r"[\s·\u22c5\u2022\u2219\u30fb*\u00d7()\[\]]+|\.(?!5)")
 # Such as "x10 Pa": plainly a unit, though not one that can be read.
-_SIGN_OF_A_UNIT = re.compile(r"[\u00d7x*]\s*10|10\s*\^|^10|万|%|pa\b|\b(?:mm|cm|km|kg|ml|bar|ppm|water|h2o)\b|水柱")
+_SIGN_OF_A_UNIT = re.compile(
+    r"[\u00d7x*]\s*10|10\s*\^|^10|万|%|pa\b|\b(?:mm|cm|km|kg|ml|bar|ppm|water|h2o)\b|水柱|w\.g"
+)
+_K1 = "gram**-1*milliliter*minute**-0.5"
 
 
 @functools.lru_cache(maxsize=1000)
@@ -95,11 +101,13 @@ def expression(typed: str) -> str | None:
     >>> expression("m³/t") == expression("m3·t-1") == expression("立方米/吨")
     True
     """
-    spelled = text.folded(typed).replace("\u2212", "-")
+    spelled = text.folded(re.sub(r"\bMg\b", "t", typed)).replace("\u2212", "-")
     if (whole := "".join(spelled.split())) in _SPELLINGS:
         return _SPELLINGS[whole]
     for pattern, plain in _REWRITES.items():
         spelled = re.sub(pattern, plain, spelled)
+    if re.search(r"\w\(", spelled):  # a symbol and its unit, as in H(m)
+        return None
     above, slash, below = spelled.partition("/")
     powers: defaultdict[str, float] = defaultdict(float)
     for part, sign in [(above, 1), (below.replace("/", " "), -1)] if slash else [(above, 1)]:
@@ -134,7 +142,10 @@ def _registry() -> Any:
 def convert(values: Any, source: str, target: str) -> np.ndarray:
     if are_same(source, target):
         return np.asarray(values)
-    known = expression(source), expression(target)
+    known: tuple[str | None, ...] = expression(source), expression(target)
+    if _K1 in known:
+        # K1 is the gas that a gram gives off in the first minute, so forms often drop or garble its min^0.5.
+        known = tuple(one and re.sub(r"\*minute(?:\*\*-?[\d.]+)?", "", one) for one in known)
     if None not in known:
         import pint
 

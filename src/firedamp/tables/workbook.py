@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 import python_calamine
 
 from firedamp.errors import InputError, quoted
-from firedamp.tables import cell_formats, delimited, numbers, text
+from firedamp.tables import cell_formats, delimited, numbers, row_kinds, text
 from firedamp.tables.blocks import HEAD_ROWS, Block, Source, check_width
 from firedamp.tables.names import find_name
 
@@ -96,9 +97,11 @@ def _holds_readings(head: list[list[Any]]) -> bool:
 
 
 def _has_rows_like(head: list[list[Any]], table: list[list[Any]]) -> bool:
-    """Whether a row has two words of one of the table's top rows, and another row below it: a table, however small."""
-
-    def words(cells: list[Any]) -> set[str]:
-        return {text.key(cell) for cell in cells if isinstance(cell, str) and not text.is_gap(cell)}
-
-    return any(len(words(cells) & words(other)) > 1 for cells in head[:-1][:20] for other in table[:20])
+    """Whether a row of names has a reading under a word that is also in the table: a table too, however small."""
+    known = {word for cells in table[:20] for word in row_kinds.words(cells)}
+    return any(
+        text.key(name) in known and numbers.is_reading(cell)
+        for names, cells in pairwise(head[:20])
+        if len(row_kinds.words(names)) > 1 and not row_kinds.count_readings(names)
+        for name, cell in zip(names, cells, strict=True)
+    )
