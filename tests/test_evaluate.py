@@ -18,15 +18,15 @@ from firedamp.evaluate import metrics, splits
     ],
 )
 def test_polygon_areas_are_the_outburst_papers(matrix, areas):
-    found = [100 * metrics.against_the_rest(np.array(matrix), own)["pam"] for own in range(3)]
+    found = [100 * metrics.against_the_rest(np.array(matrix), own).pam for own in range(3)]
     np.testing.assert_allclose(found, areas, atol=0.0051)
 
 
 def test_a_negative_kappa_counts_as_zero():
     scores = metrics.against_the_rest(np.array([[1, 3], [3, 1]]), 0)
-    assert scores["kappa"] == -0.5
-    assert scores["pam"] == pytest.approx(4 * 0.25**2 / 6)
-    assert scores["pam_jaccard"] == pytest.approx((4 * 0.25**2 + 2 * 0.25 / 7) / 6)
+    assert scores.kappa == -0.5
+    assert scores.pam == pytest.approx(4 * 0.25**2 / 6)
+    assert scores.pam_jaccard == pytest.approx((4 * 0.25**2 + 2 * 0.25 / 7) / 6)
 
 
 @given(st.integers(0, 999))
@@ -35,17 +35,20 @@ def test_scores_are_scikit_learns(seed):
     truth, probabilities = rng.permutation(60) % 3, rng.dirichlet([5] * 3, 60)
     predicted = probabilities.argmax(axis=1)
     scores = metrics.grading_scores(truth, predicted, probabilities, "abc", ordered=True)
-    assert scores["kappa"] == pytest.approx(reference.cohen_kappa_score(truth, predicted))
-    assert scores["log_loss"] == pytest.approx(reference.log_loss(truth, probabilities))
-    assert scores["auc"] == pytest.approx(reference.roc_auc_score(truth, probabilities, multi_class="ovr"))
-    assert [one["f1"] for one in scores["per_class"].values()] == pytest.approx(
+    assert scores.kappa == pytest.approx(reference.cohen_kappa_score(truth, predicted))
+    assert scores.log_loss == pytest.approx(reference.log_loss(truth, probabilities))
+    assert scores.auc == pytest.approx(reference.roc_auc_score(truth, probabilities, multi_class="ovr"))
+    assert [one.f1 for one in scores.per_class.values()] == pytest.approx(
         reference.f1_score(truth, predicted, average=None)
     )
-    assert (scores["under_calls"], scores["over_calls"]) == (np.sum(predicted < truth), np.sum(predicted > truth))
+    assert (scores.severity.under_calls, scores.severity.over_calls) == (
+        np.sum(predicted < truth),
+        np.sum(predicted > truth),
+    )
     true, forecast = probabilities.T[:2]
     scores = metrics.forecast_scores(true, forecast)
-    assert scores["r2"] == pytest.approx(reference.r2_score(true, forecast))
-    assert scores["mape"] == pytest.approx(reference.mean_absolute_percentage_error(true, forecast))
+    assert scores.r2 == pytest.approx(reference.r2_score(true, forecast))
+    assert scores.mape == pytest.approx(reference.mean_absolute_percentage_error(true, forecast))
 
 
 @given(st.integers(20, 300), st.integers(0, 999))

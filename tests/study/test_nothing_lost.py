@@ -11,7 +11,7 @@ import pytest
 import firedamp
 from firedamp.demo.simulator import TARGET
 from firedamp.models import tuning
-from firedamp.study import record
+from firedamp.study import json_output
 
 STORED = Path(__file__).parents[1] / "data"
 
@@ -72,14 +72,14 @@ def test_a_bad_model_file_is_refused_and_runs_no_code(content, words, tmp_path, 
 
 def test_a_full_disk_leaves_the_earlier_outputs_whole(study, outburst, tmp_path, monkeypatch):
     study("classify", outburst, TARGET)
-    before, to_json = contents(tmp_path / "out"), record.to_json
+    before, to_json = contents(tmp_path / "out"), json_output.to_json
 
     def failing(results):
-        if "validation" in results:
+        if hasattr(results, "validation"):
             raise OSError(28, "No space left on device")
         return to_json(results)
 
-    monkeypatch.setattr(record, "to_json", failing)
+    monkeypatch.setattr(json_output, "to_json", failing)
     ran = study("classify", outburst[:200], TARGET)
     assert (ran.code, contents(tmp_path / "out")) == (1, before)
     assert "No space left" in ran.err

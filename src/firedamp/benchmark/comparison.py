@@ -1,8 +1,10 @@
 """Optimisers side by side, over repeated runs at equal evaluations."""
 
+from __future__ import annotations
+
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 import numpy as np
@@ -14,14 +16,17 @@ from firedamp._files import protect_inputs, replacing
 from firedamp._threads import thread_map
 from firedamp.optimize import METHODS, functions, minimize_batch
 from firedamp.report import search_figures
-from firedamp.study.options import OnProgress, Options
 from firedamp.tables.names import find_name
 from firedamp.tables.writer import write_table
+
+if TYPE_CHECKING:
+    from firedamp.study.options import OnProgress, Options
 
 FILES = ("summary.csv", "runs.csv", "convergence.png")
 # As in the CEC competitions, a smaller error counts as none, so that ranks do not turn on rounding.
 SOLVED = 1e-8
 
+# By problem and method: each run's best value after each iteration.
 Histories = dict[str, dict[str, np.ndarray]]
 
 
@@ -33,22 +38,14 @@ class Budget(NamedTuple):
 
     @classmethod
     def of(
-        cls,
-        methods: Any,
-        runs: int,
-        population: int | None,
-        iterations: int | None,
-        seed: int,
-        on_table: bool,
-    ) -> "Budget":
-        usual = (10, 5) if on_table else (30, 350)
-        chosen = _chosen(methods, list(METHODS), "method")
-        return cls(
-            chosen,
-            range(seed, seed + runs),
-            population or usual[0],
-            usual[1] if iterations is None else iterations,
-        )
+        cls, methods: list[str], runs: int, population: int | None, iterations: int | None, seed: int, on_table: bool
+    ) -> Budget:
+        """Fill in the defaults. They are small on a table, where each evaluation trains a network."""
+        if population is None:
+            population = 10 if on_table else 30
+        if iterations is None:
+            iterations = 5 if on_table else 350
+        return cls(_chosen(methods, list(METHODS), "method"), range(seed, seed + runs), population, iterations)
 
     @property
     def proposals(self) -> int:
@@ -58,24 +55,23 @@ class Budget(NamedTuple):
 class Comparison(NamedTuple):
     summary: pd.DataFrame
     ranking: str
+    budget: Budget
     simulated: bool
 
 
-def _chosen(wanted: Any, names: list[str], what: str) -> list[str]:
+def _chosen(wanted: list[str], names: list[str], what: str) -> list[str]:
     return list(dict.fromkeys(find_name(name, names, what) for name in wanted or names))
 
 
 def _function_runs(name: str, method: str, dimension: int, budget: Budget) -> np.ndarray:
     """Run k of every method meets instance k, in float64."""
     with jax.enable_x64(True):
-        optima, rotations = map(
-            np.stack, zip(*(functions.instance(dimension, seed) for seed in budget.seeds), strict=True)
-        )
+        optima, rotations = zip(*(functions.instance(dimension, seed) for seed in budget.seeds), strict=True)
         history = minimize_batch(
             partial(functions.moved, name=name),
             [(-functions.BOUND, functions.BOUND)] * dimension,
             seeds=budget.seeds,
-            args=(optima, rotations),
+            args=(np.stack(optima), np.stack(rotations)),
             method=method,
             population=budget.population,
             iterations=budget.iterations,
@@ -84,7 +80,9 @@ def _function_runs(name: str, method: str, dimension: int, budget: Budget) -> np
     return np.where(history < SOLVED, 0, history)
 
 
-def on_functions(names: Any, dimension: int, budget: Budget, out: Path, executor: Any, tell: OnProgress) -> Comparison:
+def on_functions(
+    names: list[str], dimension: int, budget: Budget, out: Path, executor: Any, tell: OnProgress
+) -> Comparison:
     names = _chosen(names, list(functions.FUNCTIONS), "test function")
     protect_inputs([out / name for name in FILES])
     out.mkdir(parents=True, exist_ok=True)
@@ -98,12 +96,8 @@ def on_functions(names: Any, dimension: int, budget: Budget, out: Path, executor
         return runs
 
     found = dict(zip(pairs, thread_map(run, pairs, None if executor is None else len(pairs)), strict=True))
-    return _finish(
-        {name: {method: found[name, method] for method in budget.methods} for name in names},
-        budget,
-        out,
-        False,
-    )
+    histories = {name: {method: found[name, method] for method in budget.methods} for name in names}
+    return _finish(histories, budget, out, simulated=False)
 
 
 @single_threaded_blas()
@@ -120,19 +114,14 @@ def on_table(options: Options, budget: Budget, out: Path, executor: Any, tell: O
     table = encoder(dataset.coded)
     inputs, recipe = selection.prepare_hybrid(table, kernel_machine.fit(table, task, None)[0], "hybrid")
     trial, histories = tuning.Trial.of(table, task, inputs, recipe), dict[str, list[np.ndarray]]()
-    for index, (method, seed) in enumerate(
-        pairs := [(method, seed) for method in budget.methods for seed in budget.seeds]
-    ):
+    pairs = [(method, seed) for method in budget.methods for seed in budget.seeds]
+    for index, (method, seed) in enumerate(pairs):
         tell(f"Searching with {method}", index / len(pairs))
         search = tuning.Search(method, budget.population, budget.iterations, screen=False, executor=executor)
         histories.setdefault(method, []).append(tuning.tune(trial, recipe, search, seed, None).history)
-    problem = f"{'simulated ' * options.is_simulated}table"
-    return _finish(
-        {problem: {method: np.stack(runs) for method, runs in histories.items()}},
-        budget,
-        out,
-        options.is_simulated,
-    )
+    problem = "simulated table" if options.is_simulated else "table"
+    by_method = {method: np.stack(runs) for method, runs in histories.items()}
+    return _finish({problem: by_method}, budget, out, options.is_simulated)
 
 
 def _summary(problem: str, finals: pd.DataFrame) -> pd.DataFrame:
@@ -173,13 +162,11 @@ def _finish(histories: Histories, budget: Budget, out: Path, simulated: bool) ->
         problem: pd.DataFrame({method: runs[:, -1] for method, runs in by_method.items()}, seeds)
         for problem, by_method in histories.items()
     }
-    summary, everything = (
-        pd.concat([_summary(*item) for item in finals.items()]),
-        pd.concat(finals, names=["problem"]),
-    )
+    summary = pd.concat([_summary(problem, values) for problem, values in finals.items()])
+    everything = pd.concat(finals, names=["problem"])
     runs = everything.reset_index().melt(["problem", "seed"], var_name="method", value_name="best")
-    with replacing(*(out / name for name in FILES)) as drafts:
-        write_table([summary], drafts[0])
-        write_table([runs.assign(proposals=budget.proposals)], drafts[1])
-        search_figures.compared(histories, budget.population).savefig(drafts[2], format="png", dpi=130)
-    return Comparison(summary, _ranking(everything), simulated)
+    with replacing(*(out / name for name in FILES)) as (summary_draft, runs_draft, figure_draft):
+        write_table([summary], summary_draft)
+        write_table([runs.assign(proposals=budget.proposals)], runs_draft)
+        search_figures.compared(histories, budget.population).savefig(figure_draft, format="png", dpi=130)
+    return Comparison(summary, _ranking(everything), budget, simulated)

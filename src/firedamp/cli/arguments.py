@@ -48,7 +48,9 @@ def listed(text: str) -> list[str]:
 
 
 def grade_order(text: str | None) -> list[str] | None:
-    return None if text is None else [] if text == "unordered" else listed(text)
+    if text is None:
+        return None
+    return [] if text == "unordered" else listed(text)
 
 
 def indicators(texts: list[str] | None) -> dict[str, list[str]]:

@@ -34,26 +34,18 @@ def compare(
 ) -> None:
     """Run optimisers side by side at equal evaluations: 30 x 350 on test functions, or 10 x 5 on a table."""
     from firedamp.benchmark import comparison
-    from firedamp.report import tables, words
+    from firedamp.report import summary
     from firedamp.study.options import Options
     from firedamp.tables.reader import TableFile
 
     if (table is None) != (target is None) or (table and functions):
         raise InputError("Give either a TABLE and its --target, or --functions.")
-    budget = comparison.Budget.of(
-        methods and take.listed(methods), runs, population, iterations, seed, table is not None
-    )
+    budget = comparison.Budget.of(take.listed(methods or ""), runs, population, iterations, seed, table is not None)
     with cluster(scheduler) as executor, terminal.progress() as update:
         if table is not None and target is not None:
-            options = Options(TableFile(table, sheet, encoding, decimal), target, True, seed=seed, ignore=ignore or [])
+            source = TableFile(table, sheet, encoding, decimal)
+            options = Options(source, target, classifies=True, seed=seed, ignore=ignore or [])
             results = comparison.on_table(options, budget, out, executor, update)
         else:
-            results = comparison.on_functions(
-                functions and take.listed(functions), dimension, budget, out, executor, update
-            )
-    terminal.say(*[words.SIMULATED] * results.simulated)
-    for problem, rows in results.summary.groupby("problem", sort=False):
-        terminal.show(
-            tables.optimisers(f"{problem}: best values of {runs} runs, {budget.proposals:,} proposals each", rows)
-        )
-    terminal.say("", results.ranking, f"Wrote {', '.join(comparison.FILES)} in {out}")
+            results = comparison.on_functions(take.listed(functions or ""), dimension, budget, out, executor, update)
+    terminal.show(*summary.of_comparison(results), f"Wrote {', '.join(comparison.FILES)} in {out}")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def _study(options: "Options", out: Path, report: bool, scheduler: str | None = None) -> None:
-    from firedamp.report import tables, words
+    from firedamp.report import summary
     from firedamp.study.run import MODEL, REPORT, RESULTS, run_study
 
     try:
@@ -25,16 +25,12 @@ def _study(options: "Options", out: Path, report: bool, scheduler: str | None = 
     except KeyboardInterrupt:
         terminal.say("Interrupted. Earlier outputs are untouched; run the same command to resume.", aside=True)
         raise
-    terminal.say(*[words.SIMULATED] * results["simulated"], *words.data_notes(results), "", *words.findings(results))
-    terminal.show(tables.confusion(results) if results["grades"] else tables.row_errors(results, most=20))
-    if report:
-        terminal.show(tables.comparison(results))
-    written = ", ".join([MODEL, RESULTS, *[REPORT] * report])
-    terminal.say("", words.delivered(results), f"Wrote {written} in {out}")
+    written = [MODEL, RESULTS, REPORT] if report else [MODEL, RESULTS]
+    terminal.show(*summary.of_study(results), f"Wrote {', '.join(written)} in {out}")
 
 
-def _command(name: str, summary: str) -> Callable[..., None]:
-    """``classify`` and ``regress`` are one study with two heads."""
+def _command(name: str, description: str) -> Callable[..., None]:
+    """Make ``classify`` or ``regress``, which take the same arguments but for those about grades."""
     classifies = name == "classify"
 
     def command(
@@ -102,7 +98,7 @@ def _command(name: str, summary: str) -> Callable[..., None]:
         )
         _study(options, out, report, scheduler)
 
-    command.__name__, command.__doc__ = name, summary
+    command.__name__, command.__doc__ = name, description
     return command
 
 

@@ -21,7 +21,15 @@ def say(*lines: str, aside: bool = False) -> None:
         print(line, file=sys.stderr if aside else sys.stdout)
 
 
-def show(table: "Table") -> None:
+def show(*parts: "str | Table") -> None:
+    for part in parts:
+        if isinstance(part, str):
+            say(part)
+        else:
+            _show_table(part)
+
+
+def _show_table(table: "Table") -> None:
     from rich import box
     from rich.table import Table as Grid
 
@@ -36,7 +44,7 @@ def show(table: "Table") -> None:
 
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[str, float | None], None]]:
-    """Yields a function of what is going on and the share done. A log gets a line for each tenth."""
+    """Yield a function of what is going on and the share done. A log gets a line for each tenth."""
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
     console, logged = _console(stderr=True), set[int]()

@@ -99,19 +99,22 @@ def factors(
     decimal: take.Decimal = None,
 ) -> None:
     """Rank the factors by Pearson's r, with entropy weights and grey degrees beside it."""
-    from firedamp.report import tables, words
-    from firedamp.study import factor_table, record
+    from firedamp.report import summary
+    from firedamp.study import factor_table, json_output
     from firedamp.study.options import Options
     from firedamp.tables.reader import TableFile
 
     source = TableFile(table, sheet, encoding, decimal)
     options = Options(
-        source, target, order is not None, order=take.grade_order(order), ignore=ignore or [], keep=keep or []
+        source,
+        target,
+        classifies=order is not None,
+        order=take.grade_order(order),
+        ignore=ignore or [],
+        keep=keep or [],
     )
-    results = record.plain(factor_table.of_table(options, rho, scaling))
+    results = factor_table.of_table(options, rho, scaling)
     if json:
-        terminal.say(record.to_json(results, ascii_only=True))  # valid whatever the encoding of standard output
-        return
-    terminal.say(*[words.SIMULATED] * results["simulated"], *words.data_notes(results))
-    terminal.show(tables.factors(results))
-    terminal.say("", *results["undefined"], words.FACTOR_CAVEAT)
+        terminal.say(json_output.to_json(results, ascii_only=True))  # valid whatever the encoding of standard output
+    else:
+        terminal.show(*summary.of_factors(results))

@@ -1,32 +1,32 @@
 """Figures of searches."""
 
+import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from firedamp._figure import LOWERS, RAISES, panels, styled
+from firedamp.study.results import SearchSummary
 
 _MOST_CANDIDATES = 400
 
 
-def convergence(search: dict[str, Any]) -> Figure:
+def convergence(search: SearchSummary) -> Figure:
     figure, (axes,) = panels(7, 2.2)
-    axes.plot(np.array(search["history"], float), ".-", drawstyle="steps-post", color=LOWERS, markersize=3)
+    axes.plot(search.history, ".-", drawstyle="steps-post", color=LOWERS, markersize=3)
     axes.xaxis.get_major_locator().set_params(integer=True)
     axes.set(xlabel="iteration", ylabel="best fitness")
     return figure
 
 
-def candidates(search: dict[str, Any]) -> Figure:
-    trials = search["trials"]
-    values = np.array(trials["value"], float)
+def candidates(search: SearchSummary) -> Figure:
+    values = np.array(search.trials["value"], float)
     chosen = slice(None, None, 1 + len(values) // _MOST_CANDIDATES)
-    figure, grid = panels(7, 2.3, columns=len(search["best"]), sharey=True)
-    for axes, (name, best) in zip(grid, search["best"].items(), strict=True):
-        axes.plot(np.array(trials[name])[chosen], values[chosen], ".", color=LOWERS, alpha=0.4, markersize=4)
-        axes.plot(best, search["fitness"], "*", color=RAISES, markersize=10)
+    figure, grid = panels(7, 2.3, columns=len(search.best), sharey=True)
+    for axes, (name, best) in zip(grid, search.best.items(), strict=True):
+        axes.plot(np.array(search.trials[name])[chosen], values[chosen], ".", color=LOWERS, alpha=0.4, markersize=4)
+        axes.plot(best, search.fitness, "*", color=RAISES, markersize=10)
         axes.set_xlabel(name)
     grid[-1].set_xscale("log")
     grid[-1].xaxis.set_major_formatter("{x:g}")
@@ -37,9 +37,9 @@ def candidates(search: dict[str, Any]) -> Figure:
 
 @styled
 def compared(histories: Mapping[str, Mapping[str, np.ndarray]], population: int) -> Figure:
-    """The median and quartiles over runs, for each problem and method."""
+    """Draw the median and quartiles of the best value over runs, for each problem and method."""
     columns = min(3, len(histories))
-    rows = -(-len(histories) // columns)
+    rows = math.ceil(len(histories) / columns)
     figure, grid = panels(3 + 2.6 * columns, 0.6 + 2.8 * rows, rows, columns)
     for axes, (problem, by_method) in zip(grid, histories.items(), strict=False):
         for method, runs in by_method.items():

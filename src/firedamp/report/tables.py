@@ -1,10 +1,25 @@
 """The results as tables of text, for the page and the terminal alike."""
 
-from typing import Any, NamedTuple
+from dataclasses import astuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from firedamp.report.words import Results, number, percent
+import numpy as np
 
-OURS = "this model"
+from firedamp.report.words import formatted, models, number, percent
+from firedamp.study.results import (
+    FactorTable,
+    ForecastResults,
+    GradingResults,
+    LimitsSummary,
+    Provenance,
+    Results,
+    StructuralZone,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from firedamp.limits.rules import Rule
 
 
 class Table(NamedTuple):
@@ -13,131 +28,102 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def models(results: Results) -> dict[str, Any]:
-    return {OURS: results["validation"], **results.get("baselines", {})}
-
-
-def confusion(results: Results) -> Table:
-    scores, names = results["validation"], results["grades"]["names"]
+def confusion(results: GradingResults) -> Table:
+    scores, names = results.validation.scores, results.grades.names
     rows = [
-        [name, *map(str, counts), percent(scores["recall"][name])]
-        for name, counts in zip(names, scores["confusion_matrix"], strict=True)
+        [name, *map(str, counts), percent(scores.recall[name])]
+        for name, counts in zip(names, scores.confusion_matrix, strict=True)
     ]
     return Table("Confusion matrix of the held-out rows", ["true \\ predicted", *names, "recall"], rows)
 
 
 def comparison(results: Results) -> Table:
-    shown: dict[str, Any] = {
-        "rmse": ("RMSE", number),
-        "mae": ("MAE", number),
-        "r2": ("R²", number),
-        "mape": ("MAPE", percent),
-    }
-    if results["grades"]:
-        shown = {
-            "accuracy": ("accuracy", percent),
-            "balanced_accuracy": ("balanced", percent),
-            "log_loss": ("log loss", number),
-            "auc": ("AUC", number),
-            "kappa": ("kappa", number),
-        }
-        if results["grades"]["ordered"]:
-            shown |= {
-                "severe_missed": ("severe missed", str),
-                "under_calls": ("too low", str),
-                "over_calls": ("too high", str),
-            }
+    title, rows = "Models on the same held-out rows", []
+    if isinstance(results, ForecastResults):
+        for name, errors in models(results).items():
+            rows.append([name, number(errors.rmse), number(errors.mae), number(errors.r2), percent(errors.mape)])
+        return Table(title, ["model", "RMSE", "MAE", "R²", "MAPE"], rows)
+    header = ["model", "accuracy", "balanced", "log loss", "AUC", "kappa"]
+    if results.grades.ordered:
+        header += ["severe missed", "too low", "too high"]
+    for name, scores in models(results).items():
+        row = [name, percent(scores.accuracy), percent(scores.balanced_accuracy)]
+        row += [number(scores.log_loss), number(scores.auc), number(scores.kappa)]
+        if severity := scores.severity:
+            row += [str(severity.severe_missed), str(severity.under_calls), str(severity.over_calls)]
+        rows.append(row)
+    return Table(title, header, rows)
+
+
+def per_class(results: GradingResults) -> Table:
+    header = ["grade", "TP", "TN", "FP", "FN", "recall", "precision", "F1", "accuracy", "specificity"]
+    header += ["AUC", "kappa", "PAM", "PAM (Jaccard)"]
+    rows = []
+    for name, one in results.validation.scores.per_class.items():
+        counts = [one.tp, one.tn, one.fp, one.fn]
+        shares = [one.recall, one.precision, one.f1, one.accuracy, one.specificity]
+        shares += [one.auc, one.kappa, one.pam, one.pam_jaccard]
+        rows.append([name, *map(str, counts), *map(percent, shares)])
+    return Table("Each grade against the rest", header, rows)
+
+
+def row_errors(results: ForecastResults, most: int) -> Table:
+    numbers, true, scores = results.validation.row_numbers, results.validation.true, results.validation.scores
+    largest_first = np.argsort(-np.abs(scores.predicted - true), kind="stable")
+    title = "Each held-out row" if scores.rows <= most else f"The {most} held-out rows with the largest errors"
     rows = [
-        [name, *(style(scores[key]) for key, (_, style) in shown.items())] for name, scores in models(results).items()
+        [str(numbers[k]), f"{true[k]:g}", f"{scores.predicted[k]:.4g}", percent(scores.relative_errors[k])]
+        for k in np.sort(largest_first[:most])
     ]
-    return Table("Models on the same held-out rows", ["model", *(label for label, _ in shown.values())], rows)
+    return Table(title, ["row in the file", "true", "forecast", "relative error"], rows)
 
 
-def per_class(results: Results) -> Table:
-    counts = ("tp", "tn", "fp", "fn")
-    shares = {
-        "recall": "recall",
-        "precision": "precision",
-        "f1": "F1",
-        "accuracy": "accuracy",
-        "specificity": "specificity",
-    }
-    shares |= {"auc": "AUC", "kappa": "kappa", "pam": "PAM", "pam_jaccard": "PAM (Jaccard)"}
+def factors(table: FactorTable) -> Table:
+    header, rows = ["factor", "r", "p", "entropy", "weight", "Deng", "Liu abs.", "Liu rel.", "Liu comp."], []
+    for one in table.factors:
+        measures = [one.r, one.p, one.entropy, one.weight, one.grade, one.absolute, one.relative, one.comprehensive]
+        rows.append([f"{one.rank}. {one.factor}", *(formatted(measure, ".4f") for measure in measures)])
+    return Table("Factors, ranked by the size of Pearson's r", header, rows)
+
+
+def _dangerous_readings(rule: "Rule", zone: StructuralZone) -> str:
+    parts = []
+    if rule.lower_limit is not None:
+        parts.append(f"≤ {rule.lower_limit:g} {rule.unit}")
+    if rule.limit is not None and rule.zone_limit is not None:
+        if rule.zone_limit == rule.limit:
+            parts.append(f"≥ {rule.limit:g} {rule.unit}")
+        elif zone.column is None:
+            parts.append(f"≥ {rule.zone_limit:g} {rule.unit} (as in a structural zone)")
+        else:
+            stricter = f"{rule.zone_limit:g} unless {zone.column.name} > {zone.within:g}"
+            parts.append(f"≥ {rule.limit:g} {rule.unit} ({stricter})")
+    return " or ".join(parts)
+
+
+def limit_rules(limits: LimitsSummary) -> Table:
     rows = [
-        [name, *(str(scores[key]) for key in counts), *(percent(scores[key]) for key in shares)]
-        for name, scores in results["validation"]["per_class"].items()
+        [", ".join(column.name for column in rule.columns), _dangerous_readings(rule, limits.zone), rule.source]
+        for rule in limits.rules
     ]
-    return Table("Each grade against the rest", ["grade", *map(str.upper, counts), *shares.values()], rows)
+    return Table("Limits: " + (limits.edition or "the site's own"), ["columns", "dangerous", "source"], rows)
 
 
-def row_errors(results: Results, most: int) -> Table:
-    scores = results["validation"]
-    rows = list(zip(scores["row_numbers"], scores["true"], scores["predicted"], scores["relative_errors"], strict=True))
-    worst = sorted(sorted(rows, key=lambda row: -abs(row[2] - row[1]))[:most])
-    title = "Each held-out row" if len(rows) <= most else f"The {most} held-out rows with the largest errors"
-    cells = [[str(row), f"{true:g}", f"{predicted:.4g}", percent(error)] for row, true, predicted, error in worst]
-    return Table(title, ["row in the file", "true", "forecast", "relative error"], cells)
-
-
-def factors(section: dict[str, Any]) -> Table:
-    shown = {"r": "r", "p": "p", "entropy": "entropy", "weight": "weight", "grade": "Deng"}
-    shown |= {"absolute": "Liu abs.", "relative": "Liu rel.", "comprehensive": "Liu comp."}
-    rows = [
-        [
-            f"{row['rank']}. {row['factor']}",
-            *("n/a" if row[key] is None else f"{row[key]:.4f}" for key in shown),
-        ]
-        for row in section["factors"]
-    ]
-    return Table("Factors, ranked by the size of Pearson's r", ["factor", *shown.values()], rows)
-
-
-def limit_rules(section: dict[str, Any]) -> Table:
-    zone = section["zone"]
-
-    def limit(rule: dict[str, Any]) -> str:
-        parts = [] if rule["lower_limit"] is None else [f"≤ {rule['lower_limit']:g} {rule['unit']}"]
-        if rule["limit"] is not None and zone["column"] and rule["zone_limit"] < rule["limit"]:
-            where = f"{rule['zone_limit']:g} unless {zone['column']} > {zone['within']:g}"
-            parts.append(f"≥ {rule['limit']:g} {rule['unit']} ({where})")
-        elif rule["limit"] is not None:
-            strict = " (as in a structural zone)" if rule["zone_limit"] < rule["limit"] else ""
-            parts.append(f"≥ {rule['zone_limit']:g} {rule['unit']}{strict}")
-        return " or ".join(parts)
-
-    rows = [[", ".join(rule["columns"]), limit(rule), rule["source"]] for rule in section["rules"]]
-    return Table("Limits: " + (section["edition"] or "the site's own"), ["columns", "dangerous", "source"], rows)
-
-
-def limit_comparison(section: dict[str, Any]) -> Table:
-    keys = ("dangers", "dangers_missed", "severe_missed", "false_alarms")
-    rows = [[name, *(str(counts[key]) for key in keys)] for name, counts in section["comparison"].items()]
+def limit_comparison(limits: LimitsSummary) -> Table:
+    title = "Held-out rows; a danger is a grade that is not safe, or a target that reached its limit"
     header = ["alarm from", "dangerous rows", "no alarm", "severe with no alarm", "false alarms"]
-    return Table(
-        "Held-out rows; a danger is a grade that is not safe, or a target that reached its limit", header, rows
-    )
+    return Table(title, header, [[name, *map(str, astuple(counts))] for name, counts in limits.comparison.items()])
 
 
-def repeat(section: dict[str, Any]) -> Table:
-    rows = [[role, f"{file['name']}, SHA-256 {file['sha256']}"] for role, file in section["files"].items()]
-    settings = ", ".join(
-        f"{name} = {value}" for name, value in section["settings"].items() if value not in (None, [], {})
-    )
-    versions = ", ".join(f"{name} {version}" for name, version in section["versions"].items())
-    return Table("", [], [*rows, ["seed", str(section["seed"])], ["settings", settings], ["versions", versions]])
+def repeat(run: Provenance) -> Table:
+    rows = [[role, f"{file.name}, SHA-256 {file.sha256}"] for role, file in run.files.items()]
+    settings = ", ".join(f"{name} = {value}" for name, value in run.settings.items() if value not in (None, [], {}))
+    versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
+    return Table("", [], [*rows, ["seed", str(run.seed)], ["settings", settings], ["versions", versions]])
 
 
-def optimisers(title: str, summary: Any) -> Table:
-    keys = (
-        "minimum",
-        "median",
-        "maximum",
-        "range",
-        "variance",
-        "standard_deviation",
-        "mean_rank",
-        "p_against_best",
-    )
+def optimisers(title: str, summary: "pd.DataFrame") -> Table:
+    keys = ["minimum", "median", "maximum", "range", "variance", "standard_deviation", "mean_rank", "p_against_best"]
     rows = [
         [row["method"], *(f"{row[key]:.3g}".replace("nan", "") for key in keys)] for row in summary.to_dict("records")
     ]

@@ -1,10 +1,24 @@
 """The findings in plain words, for the page and the terminal alike."""
 
-from collections.abc import Mapping
-from typing import Any
+import math
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
-Results = dict[str, Any]
+from firedamp.study.results import (
+    LIMITS_ALONE,
+    LIMITS_AND_MODEL,
+    FactorResults,
+    ForecastResults,
+    GradingResults,
+    Results,
+    Scores,
+    StudyResults,
+)
 
+if TYPE_CHECKING:
+    from firedamp.evaluate.metrics import ConfidenceInterval
+
+OURS = "this model"
 SIMULATED = "SIMULATED data. These scores are not field accuracy."
 FACTOR_CAVEAT = (
     "Entropy weights ignore the target. Liu's degrees change with units and row order, "
@@ -18,135 +32,152 @@ _KINDS = {
 }
 
 
+def models(results: StudyResults[Scores, Any]) -> dict[str, Scores]:
+    """Return the model's scores and then each baseline's, by name."""
+    baselines = {} if results.rivals is None else results.rivals.baselines
+    return {OURS: results.validation.scores, **baselines}
+
+
+def formatted(value: float | None, spec: str) -> str:
+    return "n/a" if value is None or not math.isfinite(value) else format(value, spec)
+
+
 def percent(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.1%}"
+    return formatted(value, ".1%")
 
 
 def number(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return formatted(value, ",.0f" if abs(value or 0) >= 1000 else ".3g")
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _span(interval: list[float]) -> str:
-    return f"95% interval {interval[0]:.0%} to {interval[1]:.0%}"
+def _span(interval: "ConfidenceInterval") -> str:
+    return f"95% interval {interval.low:.0%} to {interval.high:.0%}"
 
 
-def quality(results: Results) -> str:
-    scores = results["validation"]
-    where = f"On {counted(scores['rows'], 'held-out row')} ({scores['method']})"
-    if results["grades"]:
-        return f"{where}, accuracy was {percent(scores['accuracy'])} ({_span(scores['accuracy_interval'])})."
+def _each_with_its(notes: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} ({note})" for name, note in notes.items())
+
+
+def _quality(results: Results) -> str:
+    where = f"On {counted(results.validation.scores.rows, 'held-out row')} ({results.validation.method})"
+    if isinstance(results, GradingResults):
+        grading = results.validation.scores
+        return f"{where}, accuracy was {percent(grading.accuracy)} ({_span(grading.accuracy_interval)})."
+    scores = results.validation.scores
     return (
-        f"{where}, RMSE was {number(scores['rmse'])}, MAE {number(scores['mae'])}, "
-        f"R² {number(scores['r2'])} and MAPE {percent(scores['mape'])}."
+        f"{where}, RMSE was {number(scores.rmse)}, MAE {number(scores.mae)}, "
+        f"R² {number(scores.r2)} and MAPE {percent(scores.mape)}."
     )
 
 
-def dangers(results: Results) -> str:
-    scores, grades, model = results["validation"], results["grades"], results["model"]
-    if not grades:
-        shortfall = max(true - predicted for true, predicted in zip(scores["true"], scores["predicted"], strict=True))
-        return (
-            f"Each forecast comes with a {model['interval_level']:.0%} interval "
-            f"of ± {number(model['interval_half_width'])}. "
-            f"The worst held-out forecast was {number(max(shortfall, 0))} too low."
-        )
-    if not grades["ordered"]:
+def _forecast_errors(results: ForecastResults) -> str:
+    interval = results.model.answering
+    shortfall = (results.validation.true - results.validation.scores.predicted).max()
+    return (
+        f"Each forecast comes with a {interval.interval_level:.0%} interval "
+        f"of ± {number(interval.interval_half_width)}. "
+        f"The worst held-out forecast was {number(max(shortfall, 0))} too low."
+    )
+
+
+def _grading_errors(results: GradingResults) -> str:
+    severity, worst = results.validation.scores.severity, results.grades.names[-1]
+    if severity is None:
         return (
             "It is not known which grade is the most severe, so no mistake counts as worse than another. "
             "If there is one, list the grades from the least severe with --order."
         )
-    severe = f"No held-out row had the most severe grade, {grades['names'][-1]}, so its recall is unknown."
-    if scores["severe_rows"]:
-        severe = (
-            f"It missed {scores['severe_missed']:,} of {counted(scores['severe_rows'], 'row')} "
-            f"of the most severe grade, {grades['names'][-1]} "
-            f"(recall {percent(scores['severe_recall'])}, {_span(scores['severe_recall_interval'])})."
-        )
-    under, over = counted(scores["under_calls"], "row"), scores["over_calls"]
-    return f"{severe} In all it graded {under} too low and {over:,} too high."
-
-
-def rivals(results: Results) -> str:
-    own, baselines = results["validation"], results["baselines"]
-    if not results["grades"]:
-        key, measure, shown, sign = "rmse", "RMSE", number, -1
-    elif max(map(sum, own["confusion_matrix"])) >= 0.8 * own["rows"]:
-        key, measure, shown, sign = "balanced_accuracy", "balanced accuracy", percent, 1
+    if severity.severe_recall_interval is None:
+        missed = f"No held-out row had the most severe grade, {worst}, so its recall is unknown."
     else:
-        key, measure, shown, sign = "accuracy", "accuracy", percent, 1
-    ranked = sorted(baselines, key=lambda name: -sign * baselines[name][key])
-    level = [name for name in ranked if sign * baselines[name][key] >= sign * own[key]]
-    listed = ", ".join(f"{name} ({shown(baselines[name][key])})" for name in level or ranked[:1])
-    lead = f"Against the model's {measure} of {shown(own[key])}"
-    return (
-        f"{lead}, these baselines did as well or better: {listed}."
-        if level
-        else f"{lead}, no baseline did as well. The best was {listed}."
-    )
+        missed = (
+            f"It missed {severity.severe_missed:,} of {counted(severity.severe_rows, 'row')} "
+            f"of the most severe grade, {worst} "
+            f"(recall {percent(severity.severe_recall)}, {_span(severity.severe_recall_interval)})."
+        )
+    too_low = counted(severity.under_calls, "row")
+    return f"{missed} In all it graded {too_low} too low and {severity.over_calls:,} too high."
+
+
+def _against_baselines(results: Results) -> str:
+    if isinstance(results, ForecastResults):
+        errors = {name: scores.rmse for name, scores in models(results).items()}
+        return _ranked("RMSE", errors, number, higher_is_better=False)
+    own = results.validation.scores
+    # Where one grade has most rows, always answering it would be accurate.
+    if own.confusion_matrix.sum(axis=1).max() >= 0.8 * own.rows:
+        balanced = {name: scores.balanced_accuracy for name, scores in models(results).items()}
+        return _ranked("balanced accuracy", balanced, percent, higher_is_better=True)
+    accuracies = {name: scores.accuracy for name, scores in models(results).items()}
+    return _ranked("accuracy", accuracies, percent, higher_is_better=True)
+
+
+def _ranked(measure: str, values: dict[str, float], shown: Callable[[float], str], higher_is_better: bool) -> str:
+    lead = f"Against the model's {measure} of {shown(values[OURS])}"
+    # The model goes in last, so the stable sort puts it behind any baseline that ties with it.
+    baselines = [name for name in values if name != OURS]
+    best_first = sorted([*baselines, OURS], key=lambda name: values[name], reverse=higher_is_better)
+    if as_good := best_first[: best_first.index(OURS)]:
+        listed = _each_with_its({name: shown(values[name]) for name in as_good})
+        return f"{lead}, these baselines did as well or better: {listed}."
+    runner_up = _each_with_its({name: shown(values[name]) for name in best_first[1:2]})
+    return f"{lead}, no baseline did as well. The best was {runner_up}."
 
 
 def findings(results: Results) -> list[str]:
-    lines = [quality(results), dangers(results)]
-    if "baselines" in results:
-        lines += [
-            rivals(results),
-            f"The factors that matter most are {', '.join(results['explanation']['ranking'][:3])}.",
-        ]
-    if failed := results.get("baselines_left_out"):
-        reasons = "; ".join(f"{name} ({why})" for name, why in failed.items())
+    errors = _grading_errors(results) if isinstance(results, GradingResults) else _forecast_errors(results)
+    lines = [_quality(results), errors]
+    if results.rivals:
+        lines.append(_against_baselines(results))
+    if results.insight:
+        lines.append(f"The factors that matter most are {', '.join(results.insight.explanation.ranking[:3])}.")
+    if results.rivals and results.rivals.baselines_left_out:
+        reasons = "; ".join(f"{name} ({why})" for name, why in results.rivals.baselines_left_out.items())
         lines.append(f"Baselines that could not be fitted: {reasons}.")
-    if comparison := (results["limits"] or {}).get("comparison"):
-        alone, both = comparison["limits alone"], comparison["limits and model"]
+    if results.limits and results.limits.comparison:
+        alone, both = results.limits.comparison[LIMITS_ALONE], results.limits.comparison[LIMITS_AND_MODEL]
         lines.append(
-            f"Of {counted(alone['dangers'], 'dangerous row')}, the limits alone missed {alone['dangers_missed']:,} "
-            f"and raised {counted(alone['false_alarms'], 'false alarm')}. Limits and model together missed "
-            f"{both['dangers_missed']:,} and raised {both['false_alarms']:,}."
+            f"Of {counted(alone.dangers, 'dangerous row')}, the limits alone missed {alone.dangers_missed:,} "
+            f"and raised {counted(alone.false_alarms, 'false alarm')}. Limits and model together missed "
+            f"{both.dangers_missed:,} and raised {both.false_alarms:,}."
         )
     return lines
 
 
 def delivered(results: Results) -> str:
-    rows = counted(results["data"]["rows"], "row")
-    return f"The saved model is {_KINDS[results['model']['kind']]}, fitted on all {rows}."
+    return f"The saved model is {_KINDS[results.model.kind]}, fitted on all {counted(results.data.rows, 'row')}."
 
 
-def data_notes(results: Results) -> list[str]:
-    """What was left out of the table, or filled in."""
-    data, lines = results["data"], []
-
-    def by_column(counts: dict[str, Any]) -> str:
-        return ", ".join(f"{name} ({note})" for name, note in counts.items())
-
-    if data["encoding"]:
-        lines.append(read_as(data["encoding"]))
-    if grades := results.get("grades"):
-        if grades["in_sequence"]:
-            order = "least severe first" if grades["ordered"] else "in sequence, with neither end taken for the worse"
-            lines.append(f"Grades, {order}: {' < '.join(grades['names'])}.")
-        if grades["safe"] is not None and "validation" in results:
-            safe = ", ".join(grades["safe"])
-            lines.append(
-                f"Grades that raise no alarm: {safe}."
-                if safe
-                else "No grade is safe, so every graded row is dangerous. If one is, name it with --safe."
-            )
-    if data["left_out_columns"]:
-        lines.append(f"Columns left out: {by_column(data['left_out_columns'])}.")
-    if unused := results.get("model", {}).get("unused_columns"):
-        lines.append(f"Columns dropped by screening: {', '.join(unused)}.")
-    if data["rows_without_target"]:
-        lines.append(f"Left out for having no target: {counted(data['rows_without_target'], 'row')}.")
-    if data["skipped_rows"]:
-        lines.append(skipped(data["skipped_rows"]))
-    if data["imputed_cells"]:
-        lines.append(f"Cells imputed from training rows: {by_column(data['imputed_cells'])}.")
-    if data["stray_cells"]:
-        lines.append(f"Of those, words among numbers: {by_column(data['stray_cells'])}.")
-    if repeats := results.get("validation", {}).get("repeated_rows_dropped"):
+def data_notes(results: Results | FactorResults) -> list[str]:
+    """Say how the table was read, and what was left out of it or imputed."""
+    data, grades, lines = results.data, results.grades, []
+    study = None if isinstance(results, FactorResults) else results
+    if data.encoding:
+        lines.append(read_as(data.encoding))
+    if grades and grades.in_sequence:
+        order = "least severe first" if grades.ordered else "in sequence, with neither end taken for the worse"
+        lines.append(f"Grades, {order}: {' < '.join(grades.names)}.")
+    if study and grades and grades.safe:
+        lines.append(f"Grades that raise no alarm: {', '.join(grades.safe)}.")
+    if study and grades and grades.safe == []:
+        lines.append("No grade is safe, so every graded row is dangerous. If one is, name it with --safe.")
+    if data.left_out_columns:
+        lines.append(f"Columns left out: {_each_with_its(data.left_out_columns)}.")
+    if study and study.model.unused_columns:
+        lines.append(f"Columns dropped by screening: {', '.join(study.model.unused_columns)}.")
+    if data.rows_without_target:
+        lines.append(f"Left out for having no target: {counted(data.rows_without_target, 'row')}.")
+    if data.skipped_rows:
+        lines.append(skipped(data.skipped_rows))
+    if data.imputed_cells:
+        lines.append(f"Cells imputed from training rows: {_each_with_its(data.imputed_cells)}.")
+    if data.stray_cells:
+        lines.append(f"Of those, words among numbers: {_each_with_its(data.stray_cells)}.")
+    if study and (repeats := study.validation.repeated_rows_dropped):
         lines.append(f"Not scored, being identical to a training row: {counted(repeats, 'held-out row')}.")
     return lines
 
@@ -156,7 +187,7 @@ def read_as(encoding: str) -> str:
 
 
 def tallies(statuses: Mapping[str, int], verdicts: Mapping[str, int], encoding: str) -> list[str]:
-    """The summary of a file's answers."""
+    """Count a file's answers by status and by verdict."""
 
     def listed(counts: Mapping[str, int]) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in counts.items())

@@ -1,7 +1,6 @@
 """A table made ready to learn from: its features, its target, and what was left out."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from firedamp.limits import direction
 from firedamp.limits.rules import Judgement, Limits
 from firedamp.limits.site_file import read_limits
 from firedamp.study.options import Options
+from firedamp.study.results import DataNotes
 from firedamp.tables import columns, dates, grades
 from firedamp.tables.cells import Cells
 from firedamp.tables.columns import Column
@@ -44,7 +44,7 @@ class Dataset:
     limits: Limits | None
     judgement: Judgement | None
     indicators: dict[str, list[str]]
-    notes: dict[str, Any]
+    notes: DataNotes
     external: int = 0
 
     @property
@@ -109,16 +109,16 @@ def prepare(options: Options, least_rows: int = MIN_ROWS) -> Dataset:
     def counts(mask: np.ndarray) -> dict[str, int]:
         return {column.name: int(count) for column, count in zip(features, mask.sum(axis=0), strict=True) if count}
 
-    notes = {
-        "rows": len(y),
-        "rows_without_target": len(whole) - len(y),
-        "skipped_rows": with_asides.frame.index[with_asides.aside].tolist(),
-        "encoding": whole.encoding,
-        "features": [column.name for column in features],
-        "left_out_columns": left_out,
-        "imputed_cells": counts(np.isnan(coded.values)),
-        "stray_cells": counts(coded.unreadable),
-    }
+    notes = DataNotes(
+        rows=len(y),
+        rows_without_target=len(whole) - len(y),
+        skipped_rows=with_asides.frame.index[with_asides.aside].tolist(),
+        encoding=whole.encoding,
+        features=[column.name for column in features],
+        left_out_columns=left_out,
+        imputed_cells=counts(np.isnan(coded.values)),
+        stray_cells=counts(coded.unreadable),
+    )
     dataset = Dataset(
         columns=features,
         coded=coded.values,

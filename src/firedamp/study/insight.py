@@ -1,17 +1,18 @@
 """What the report shows of why: Shapley values, permutation importance and the factor measures."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from firedamp.evaluate.splits import capped_sample
-from firedamp.explain import permutation_importance, shap_values
+from firedamp.explain import Explanation, permutation_importance, shap_values
 from firedamp.explain.players import Players
 from firedamp.saved import explaining
 from firedamp.saved.model import TableModel
 from firedamp.study import factor_table
 from firedamp.study.dataset import Dataset
 from firedamp.study.fitting import Fitted
+from firedamp.study.results import Explanations, Insight, Permutation
 from firedamp.study.scores import Validated
 
 _EXPLAINED_ROWS, _LEAST_EXPLAINED_ROWS = 60, 10
@@ -25,8 +26,8 @@ def _effort(dataset: Dataset) -> float:
     return min(1, _ROWS_AT_FULL_EFFORT / len(dataset.y))
 
 
-def _extracted_shap(dataset: Dataset, model: TableModel, searched: Fitted, rows: np.ndarray) -> Any:
-    """The Transformer's features through the head. The raw columns beside them are one player."""
+def _extracted_shap(dataset: Dataset, model: TableModel, searched: Fitted, rows: np.ndarray) -> Explanation | None:
+    """Explain the kernel machine by the Transformer's features. The raw columns beside them are one player."""
     fit = searched.selection
     if fit.hybrid is None:
         return None
@@ -34,28 +35,30 @@ def _extracted_shap(dataset: Dataset, model: TableModel, searched: Fitted, rows:
         fit.hybrid.features(fit.model.inner(searched.model.encoder(coded)))
         for coded in (dataset.coded[rows], model.background)
     )
-    grades = [] if dataset.grades is None else np.array(dataset.grades.names)[searched.model.present].tolist()
-    groups = {f"feature for {name}": [k] for k, name in enumerate(grades or ["the forecast"])}
-    if points.shape[1] > len(groups):
-        groups["raw columns together"] = list(range(len(groups), points.shape[1]))
-    explanation = vars(shap_values(fit.hybrid.head, points, background, groups=groups).for_output())
-    explained = f"the SVM's score for {grades[-1]}" if grades else "the LS-SVM's output"
-    data = explanation["data"].copy()
-    data[:, max(1, len(grades)) :] = np.nan
-    return {**explanation, "data": data, "output_names": [explained]}
+    if dataset.grades is None:
+        outputs, explained = ["the forecast"], "the LS-SVM's output"
+    else:
+        outputs = np.array(dataset.grades.names)[searched.model.present].tolist()
+        explained = f"the SVM's score for {outputs[-1]}"
+    groups = {f"feature for {name}": [k] for k, name in enumerate(outputs)}
+    if points.shape[1] > len(outputs):
+        groups["raw columns together"] = list(range(len(outputs), points.shape[1]))
+    explanation = shap_values(fit.hybrid.head, points, background, groups=groups).for_output()
+    data = explanation.data.copy()
+    data[:, len(outputs) :] = np.nan  # the mean of unlike columns is no reading
+    return replace(explanation, data=data, output_names=[explained])
 
 
-def _permutation(dataset: Dataset, validated: Validated, seed: int) -> dict[str, Any]:
-    """On held-out rows, each answered by the model that did not see it."""
+def _permutation(dataset: Dataset, validated: Validated, seed: int) -> Permutation:
+    """Shuffle columns of held-out rows, each answered by the model that did not see it."""
     plan = validated.plan
     count = max(_LEAST_SHUFFLED_ROWS, int(_effort(dataset) * _SHUFFLED_CELLS / len(dataset.columns)))
     chosen = capped_sample(dataset.strata[plan.tested], count, seed)
-    rows, split_of = (
-        plan.tested[chosen],
-        np.repeat(np.arange(len(plan.splits)), [len(test) for _, test in plan.splits])[chosen],
-    )
+    split_sizes = [len(split.test) for split in plan.splits]
+    rows, split_of = plan.tested[chosen], np.repeat(np.arange(len(split_sizes)), split_sizes)[chosen]
 
     def predict(stacked: np.ndarray) -> np.ndarray:
+        # ``stacked`` holds several shuffled copies of the rows, one below another.
         answers, owner = np.empty(len(stacked)), np.resize(split_of, len(stacked))
         for split in np.unique(split_of):
             model = validated.models[split]
@@ -71,23 +74,21 @@ def _permutation(dataset: Dataset, validated: Validated, seed: int) -> dict[str,
     importance = permutation_importance(
         predict, dataset.coded[rows], dataset.y[rows], groups=groups, seed=seed, score=score
     )
-    return {**vars(importance), "score": "R²" if score is None else "balanced accuracy"}
+    return Permutation(importance, score="R²" if score is None else "balanced accuracy")
 
 
-def sections(dataset: Dataset, validated: Validated, model: TableModel, searched: Fitted, seed: int) -> dict[str, Any]:
-    """``searched`` is the fit whose search the report shows."""
+def gather(dataset: Dataset, validated: Validated, model: TableModel, searched: Fitted, seed: int) -> Insight:
+    """Explain ``model`` on a sample of held-out rows. ``searched`` is the fit whose search the report shows."""
     count = max(_LEAST_EXPLAINED_ROWS, int(_effort(dataset) * _EXPLAINED_ROWS * min(1, 20 / len(dataset.columns))))
     rows = np.sort(np.random.default_rng(seed).permutation(validated.plan.tested)[:count])
     coalitions = max(_COALITIONS, 4 * len(dataset.columns))
     raw = explaining.explain_coded(model, dataset.coded[rows], dataset.indicators, None, coalitions, seed)
     sizes = np.abs(raw.values).mean(axis=0)
-    return {
-        "explanation": {
-            "row_numbers": dataset.row_numbers[rows],
-            "ranking": [raw.feature_names[player] for player in np.argsort(-sizes, kind="stable")],
-            "raw": vars(raw),
-            "extracted": _extracted_shap(dataset, model, searched, rows),
-            "permutation": _permutation(dataset, validated, seed),
-        },
-        "factors": factor_table.section(dataset),
-    }
+    explanations = Explanations(
+        row_numbers=dataset.row_numbers[rows],
+        ranking=[raw.feature_names[player] for player in np.argsort(-sizes, kind="stable")],
+        raw=raw,
+        extracted=_extracted_shap(dataset, model, searched, rows),
+        permutation=_permutation(dataset, validated, seed),
+    )
+    return Insight(explanations, factor_table.of_dataset(dataset))

@@ -1,63 +1,39 @@
-"""What is needed to repeat a run, and results as strict JSON."""
+"""Record what is needed to repeat a run."""
 
-import dataclasses
 import hashlib
-import json
-import math
 import platform
+from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from firedamp._files import PathLike
 from firedamp.study.options import Options
+from firedamp.study.results import InputFile, Provenance
 
 _LIBRARIES = ("firedamp", "jax", "flax", "optax", "numba", "numpy", "scipy", "scikit-learn", "pandas")
+_RECORDED_APART = ("table", "path", "validate", "limits", "seed")
 
 
-def _file(path: PathLike) -> dict[str, str]:
+def _hashed(path: PathLike) -> InputFile:
     with open(path, "rb") as file:
-        return {"name": Path(path).name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+        return InputFile(Path(path).name, hashlib.file_digest(file, "sha256").hexdigest())
 
 
 def inputs(options: Options) -> dict[str, PathLike]:
-    paths = {
-        "table": options.table.path,
-        "validate": options.validate and options.validate.path,
-        "limits": options.limits,
-    }
-    return {role: path for role, path in paths.items() if path}
+    """Return the files that a study reads, by their role."""
+    paths = {"table": options.table.path}
+    if options.validate is not None:
+        paths["validate"] = options.validate.path
+    if options.limits is not None:
+        paths["limits"] = options.limits
+    return paths
 
 
-def repeat_section(options: Options) -> dict[str, Any]:
-    settings = {**dataclasses.asdict(options), **dataclasses.asdict(options.table)}
-    return {
-        "files": {role: _file(path) for role, path in inputs(options).items()},
-        "seed": options.seed,
-        "settings": {
-            name: value
-            for name, value in settings.items()
-            if name not in ("table", "path", "validate", "limits", "seed")
-        },
-        "versions": {
-            "python": platform.python_version(),
-            **{name: metadata.version(name) for name in _LIBRARIES},
-        },
-    }
-
-
-def plain(value: Any) -> Any:
-    """Lists for arrays, and ``None`` for NaN, which JSON lacks."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): plain(part) for key, part in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(plain, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def to_json(results: Any, ascii_only: bool = False) -> str:
-    return json.dumps(plain(results), ensure_ascii=ascii_only, indent=1, allow_nan=False)
+def provenance(options: Options) -> Provenance:
+    settings = asdict(options) | asdict(options.table)
+    return Provenance(
+        files={role: _hashed(path) for role, path in inputs(options).items()},
+        seed=options.seed,
+        settings={name: value for name, value in settings.items() if name not in _RECORDED_APART},
+        versions={"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES},
+    )

@@ -1,18 +1,15 @@
-"""A study's held-out scores, and its rivals' on the same rows."""
+"""A study's held-out scores, and its baselines' on the same rows."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from firedamp.evaluate import metrics
-from firedamp.limits import rules
-from firedamp.models.selection import Fit
-from firedamp.models.tuning import DROPPED
-from firedamp.saved import verdict
+from firedamp.evaluate.metrics import ForecastScores, GradingScores
 from firedamp.saved.decision import Decision
 from firedamp.saved.model import TableModel
 from firedamp.study.dataset import Dataset
-from firedamp.study.fitting import Fitted
+from firedamp.study.results import Baselines, Validation
 from firedamp.study.validation import Plan
 
 
@@ -25,41 +22,29 @@ class Validated(NamedTuple):
     answers: np.ndarray
 
     @classmethod
-    def of(cls, dataset: Dataset, plan: Plan, fitted: list[Fitted]) -> "Validated":
-        models = [one.model for one in fitted]
-        outputs = [one.outputs(dataset.coded[test]) for one, (_, test) in zip(models, plan.splits, strict=True)]
-        answers = [one.answers(part) for one, part in zip(models, outputs, strict=True)]
+    def of(cls, dataset: Dataset, plan: Plan, models: list[TableModel]) -> "Validated":
+        outputs = [model.outputs(dataset.coded[split.test]) for model, split in zip(models, plan.splits, strict=True)]
+        answers = [model.answers(part) for model, part in zip(models, outputs, strict=True)]
         return cls(plan, models, np.concatenate(outputs), np.concatenate(answers))
 
 
-def _scores(dataset: Dataset, rows: np.ndarray, outputs: np.ndarray, answers: np.ndarray) -> dict[str, Any]:
-    """Per-row figures are in the order of the file."""
-    order = np.argsort(rows)
-    truth, outputs, answers = dataset.y[rows[order]], outputs[order], answers[order]
+def _scores(dataset: Dataset, plan: Plan, outputs: np.ndarray, answers: np.ndarray) -> GradingScores | ForecastScores:
+    """Score the answers for ``plan.tested``, put back in the order of the file."""
+    order = np.argsort(plan.tested)
+    truth, outputs, answers = dataset.y[plan.tested[order]], outputs[order], answers[order]
     if dataset.grades is None:
-        per_row = {"predicted": answers, "relative_errors": metrics.relative_errors(truth, answers)}
-        return metrics.forecast_scores(truth, answers) | per_row
-    curves = metrics.roc_curves(truth, outputs, dataset.grades.names)
-    return metrics.grading_scores(truth, answers, outputs, dataset.grades.names, dataset.grades.ordered) | {
-        "roc": curves,
-        "predicted": answers,
-    }
+        return metrics.forecast_scores(truth, answers)
+    return metrics.grading_scores(truth, answers, outputs, dataset.grades.names, dataset.grades.ordered)
 
 
-def validation_section(dataset: Dataset, validated: Validated) -> dict[str, Any]:
-    plan = validated.plan
-    rows = np.sort(plan.tested)
-    return {
-        "method": plan.method,
-        "repeated_rows_dropped": plan.repeats,
-        **_scores(dataset, plan.tested, validated.outputs, validated.answers),
-        "row_numbers": dataset.row_numbers[rows],
-        "true": dataset.y[rows],
-    }
+def of_model(dataset: Dataset, validated: Validated) -> Validation[Any]:
+    plan, rows = validated.plan, np.sort(validated.plan.tested)
+    scores = _scores(dataset, plan, validated.outputs, validated.answers)
+    return Validation(plan.method, plan.repeats, scores, dataset.row_numbers[rows], dataset.y[rows])
 
 
-def baseline_section(dataset: Dataset, validated: Validated, seed: int) -> tuple[dict[str, Any], dict[str, str]]:
-    """The rivals' scores, and why any is left out. They answer by the model's own costs, to compare fairly."""
+def of_baselines(dataset: Dataset, validated: Validated, seed: int) -> Baselines[Any]:
+    """Fit and score the baselines. They answer by the model's own costs, to compare fairly."""
     from firedamp.evaluate.baselines import MAJORITY, baseline_outputs
 
     failures: dict[str, str] = {}
@@ -67,84 +52,20 @@ def baseline_section(dataset: Dataset, validated: Validated, seed: int) -> tuple
     def note(name: str, error: Exception) -> None:
         failures[name] = " ".join(str(error).split())[:200]
 
-    by_split = [
-        baseline_outputs(
-            one.encoder(dataset.coded[train]), dataset.targets[train], one.encoder(dataset.coded[test]), seed, note
-        )
-        for one, (train, test) in zip(validated.models, validated.plan.splits, strict=True)
-    ]
-    rule, section = validated.models[0].decision, {}
-    for name in [name for name in by_split[0] if name not in failures]:
-        outputs = np.concatenate([split[name] for split in by_split])
+    by_split = []
+    for model, split in zip(validated.models, validated.plan.splits, strict=True):
+        train, test = model.encoder(dataset.coded[split.train]), model.encoder(dataset.coded[split.test])
+        by_split.append(baseline_outputs(train, dataset.targets[split.train], test, seed, note))
+    rule, scores = validated.models[0].decision, {}
+    for name in by_split[0]:
+        if name in failures:
+            continue
+        outputs = np.concatenate([by_name[name] for by_name in by_split])
         if rule is None:
             answers = outputs[:, 0]
+        elif name == MAJORITY:
+            answers = outputs.argmax(axis=1)
         else:
-            answers = outputs.argmax(axis=1) if name == MAJORITY else Decision(rule.costs)(outputs)
-        section[name] = _scores(dataset, validated.plan.tested, outputs, answers)
-    return section, failures
-
-
-def _alarms(dataset: Dataset, validated: Validated, model: TableModel, in_zone: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Masks of the held-out rows: dangerous, severe, and those for which the model alarms. None if it never can."""
-    truth, rule = dataset.y[validated.plan.tested], dataset.limits.forecast if dataset.limits else None
-    if (grades := dataset.grades) is not None and grades.safe is not None:
-        severe = truth == len(grades.names) - 1 if grades.ordered else grades.dangerous[truth]
-        return grades.dangerous[truth], severe, verdict.graded_dangerous(grades, validated.outputs, validated.answers)
-    if rule is None:
-        return ()
-
-    def reaches(centre: np.ndarray, half_width: float) -> np.ndarray:
-        least, most = rule.in_own_unit(centre - half_width), rule.in_own_unit(centre + half_width)
-        return rule.breaches("", least, most, in_zone) != ""
-
-    return reaches(truth, 0), reaches(truth, 0), reaches(validated.answers, model.interval().half_width)
-
-
-def limits_section(dataset: Dataset, validated: Validated, model: TableModel) -> dict[str, Any] | None:
-    """The limits alone, the model alone and both, on the held-out rows."""
-    if (limits := dataset.limits) is None or dataset.judgement is None:
-        return None
-    outcome, _, in_zone = (part[validated.plan.tested] for part in dataset.judgement)
-    reached = outcome == rules.REACHED
-    section: dict[str, Any] = {
-        "edition": limits.edition,
-        "rules": [
-            vars(rule) | {"columns": [column.name for column in rule.columns]}
-            for rule in [*limits.rules, *filter(None, [limits.forecast])]
-        ],
-        "zone": {"column": limits.zone_column and limits.zone_column.name, "within": limits.zone_distance},
-        "reached": int(reached.sum()),
-        "not_assessed": int(np.sum(outcome == rules.NOT_ASSESSED)),
-        "comparison": {},
-    }
-    if masks := _alarms(dataset, validated, model, in_zone):
-        dangerous, severe, called = masks
-        for name, alarm in {
-            "limits alone": reached,
-            "model alone": called,
-            "limits and model": reached | called,
-        }.items():
-            section["comparison"][name] = {
-                "dangers": int(dangerous.sum()),
-                "dangers_missed": int(np.sum(dangerous & ~alarm)),
-                "severe_missed": int(np.sum(severe & ~alarm)),
-                "false_alarms": int(np.sum(~dangerous & alarm)),
-            }
-    return section
-
-
-def search_section(fit: Fit) -> dict[str, Any] | None:
-    if fit.search is None:
-        return None
-    trials = fit.search.trials
-    tried = trials[~trials["cached"]].drop(columns="cached")
-    dropped = tried["value"] >= DROPPED
-    return {
-        "best": fit.search.x,
-        "fitness": fit.search.fun,
-        "candidates_tried": fit.search.nfev,
-        "failures": fit.search.failures,
-        "dropped": dropped.sum(),
-        "history": np.where(fit.search.history < DROPPED, fit.search.history, np.nan),
-        "trials": tried[~dropped].to_dict("list"),
-    }
+            answers = Decision(rule.costs)(outputs)
+        scores[name] = _scores(dataset, validated.plan, outputs, answers)
+    return Baselines(scores, failures)

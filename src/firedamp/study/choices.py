@@ -1,0 +1,47 @@
+"""Summarise what a study chose: the model, and the search for its networks."""
+
+from typing import Any
+
+import numpy as np
+
+from firedamp.models.selection import Fit
+from firedamp.models.tuning import DROPPED
+from firedamp.saved.model import TableModel
+from firedamp.study.results import ErrorCosts, ForecastInterval, ModelSummary, SearchSummary
+
+
+def _kind(asked_for: str, hybrid_share: float) -> str:
+    if asked_for == "paper":
+        return "paper"
+    if hybrid_share == 0:
+        return "kernel"
+    return "hybrid" if hybrid_share == 1 else "blend"
+
+
+def model_summary(model: TableModel, fit: Fit) -> ModelSummary[Any]:
+    names, rule = model.feature_names_in_, model.decision
+    return ModelSummary(
+        kind=_kind(fit.choices.kind, fit.choices.hybrid_share),
+        hybrid_share=fit.choices.hybrid_share,
+        inner_loss_by_hybrid_share=fit.losses,
+        candidates=fit.choices.candidates,
+        unused_columns=[name for name, used in zip(names, model.guard.used, strict=True) if not used],
+        main_indicators=[name for name, main in zip(names, model.guard.main, strict=True) if main],
+        answering=ForecastInterval(*model.interval()) if rule is None else ErrorCosts(rule.costs, rule.threshold),
+    )
+
+
+def search_summary(fit: Fit) -> SearchSummary | None:
+    if (search := fit.search) is None:
+        return None
+    tried = search.trials[~search.trials["cached"]].drop(columns="cached")
+    dropped = tried["value"] >= DROPPED
+    return SearchSummary(
+        best=search.x,
+        fitness=search.fun,
+        candidates_tried=search.nfev,
+        failures=search.failures,
+        dropped=int(dropped.sum()),
+        history=np.where(search.history < DROPPED, search.history, np.nan),
+        trials=tried[~dropped].to_dict("list"),
+    )
