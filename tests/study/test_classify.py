@@ -74,17 +74,13 @@ def test_order_names_text_grades_and_recall_sets_a_goal(study):
     assert keen["over_calls"] > usual["over_calls"]
 
 
-@pytest.mark.parametrize("goal", [0.9, 0.97])
+@pytest.mark.parametrize("goal", [0.95, 0.98])
 def test_a_recall_under_one_is_about_reached_on_fresh_rows(goal, study, tmp_path):
-    simulate(4000, seed=4).to_csv(tmp_path / "fresh.csv", index=False)
-    options = ["--order", "0.1,0.6,1", "--validate", tmp_path / "fresh.csv"]
-    usual, keen = (
-        study("classify", simulate(800, seed=3), TARGET, *options, *recall)["validation"]["severe_recall"]
-        for recall in ([], ["--recall", goal])
-    )
-    # Three standard errors of a quantile that is set on about 280 severe training rows.
-    assert keen == pytest.approx(goal, abs=3 * np.sqrt(goal * (1 - goal) / 280))
-    assert keen > usual
+    """The goal holds on average over training tables. Without it, recall here is about 0.92."""
+    simulate(2000, seed=100).to_csv(tmp_path / "fresh.csv", index=False)
+    options = ["--order", "0.1,0.6,1", "--recall", goal, "--validate", tmp_path / "fresh.csv"]
+    scores = [study("classify", simulate(800, seed), TARGET, *options)["validation"] for seed in range(6)]
+    assert np.mean([one["severe_recall"] for one in scores]) == pytest.approx(goal, abs=0.018)
 
 
 def test_each_way_of_splitting_holds_out_the_right_rows(study, outburst, tmp_path):
