@@ -70,16 +70,6 @@ def full(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def maximum(_: Any, left: Any, right: Any) -> Any:
-    """NaN on the right is kept."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
-
-    return left(left, right), generate
-
-
-@intrinsic
 def absolute(_: Any, value: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         kind = arguments[0].type
@@ -104,5 +94,5 @@ def _define(operation: Any, instruction: str) -> None:
         return (lambda left, right: apply(left, right)) if isinstance(left, Lanes) and left == right else None
 
 
-for _operation, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")):
+for _operation, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul")):
     _define(getattr(operator, _operation), _instruction)

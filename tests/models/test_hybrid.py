@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from firedamp import AFTTransformerLSSVR, AFTTransformerSVC
 from firedamp.models import hybrid, tuning
 from firedamp.models.task import Task
-from firedamp.transformer import accelerator, training
+from firedamp.transformer import training, xla
 
 GOOD = {"num_heads": 2, "key_dim": 30, "units_fc1": 60, "learning_rate": 0.003}
 
@@ -19,9 +19,9 @@ def rows(outburst):
     return outburst.iloc[:, :-1].to_numpy(float), outburst.iloc[:, -1].to_numpy(str)
 
 
-def trial_of(X, labels, recipe=hybrid.OURS):
+def objective_of(X, labels, recipe=hybrid.OURS):
     task = Task.of(X, np.eye(3)[labels], np.ones(len(X)), None, 0)
-    return tuning.Trial.of(X, task, hybrid.Inputs.fit(X, np.ones(13)), recipe)
+    return tuning.Objective.of(X, task, hybrid.Inputs.fit(X, np.ones(13)), recipe)
 
 
 def test_learns_in_a_pipeline_and_gives_one_result_on_any_threads(rows):
@@ -40,34 +40,32 @@ def test_the_search_space_holds_the_papers_winner():
 
 def test_fitness_is_judged_on_rows_that_nothing_was_fitted_on(rows):
     X, _ = rows
-    trial = trial_of(X, np.random.default_rng(0).integers(0, 3, len(X)))
-    validation = {row.tobytes() for row in trial.scaled[trial.fitted :].astype(np.float32)}
-    assert not validation & {row.tobytes() for row in trial.data.table}
+    objective = objective_of(X, np.random.default_rng(0).integers(0, 3, len(X)))
+    validation = {row.tobytes() for row in objective.scaled[objective.n_train :].astype(np.float32)}
+    assert not validation & {row.tobytes() for row in objective.data.table}
     memoriser = {"num_heads": 4, "key_dim": 98, "units_fc1": 128, "learning_rate": 0.01}
-    assert tuning.fitness(memoriser, trial) > 0.55
+    assert tuning.fitness(memoriser, objective) > 0.55
 
 
-def test_diverged_and_hopeless_candidates_lose(rows):
-    trial = trial_of(rows[0], np.unique(rows[1], return_inverse=True)[1])
-    assert np.isnan(tuning.fitness({**GOOD, "learning_rate": 1e30}, trial))
-    screened = trial.with_bar(None)
-    assert tuning.fitness({**GOOD, "learning_rate": 1e-6}, screened) > tuning.DROPPED > tuning.fitness(GOOD, trial)
+def test_diverged_candidates_lose(rows):
+    objective = objective_of(rows[0], np.unique(rows[1], return_inverse=True)[1])
+    assert np.isnan(tuning.fitness({**GOOD, "learning_rate": 1e30}, objective))
 
 
 def test_the_accelerators_search_finds_the_same_fitness(rows, monkeypatch):
     short = hybrid.OURS._replace(steps=8)  # at a high rate, a long run would magnify rounding
-    trial = trial_of(rows[0], np.unique(rows[1], return_inverse=True)[1], short)
+    objective = objective_of(rows[0], np.unique(rows[1], return_inverse=True)[1], short)
     settings = tuning.Search(population=2, iterations=0)
-    expected = tuning.tune(trial, short, settings, 0, None).trials["value"]
-    monkeypatch.setattr(training, "on_accelerator", lambda: True)
-    monkeypatch.setattr(accelerator, "_BATCH", 2)
-    np.testing.assert_allclose(tuning.tune(trial, short, settings, 0, None).trials["value"], expected, atol=0.002)
+    expected = tuning.tune(objective, settings, 0, None).trials["value"]
+    monkeypatch.setattr(xla, "on_accelerator", lambda: True)
+    monkeypatch.setattr(training, "_MOST_NETWORKS_PER_BATCH", 2)
+    np.testing.assert_allclose(tuning.tune(objective, settings, 0, None).trials["value"], expected, atol=0.002)
 
 
 def test_the_papers_recipe_is_one_network_with_a_feature_per_class(rows):
     X, y = rows
     model = AFTTransformerSVC(2, 0, "aft", random_state=0, model="paper").fit(X[:160], y[:160])
-    assert len(model.model_.hybrid.networks.members) == 1
+    assert len(model.model_.hybrid.networks) == 1
     assert model.model_.hybrid.features(X).shape == (240, 3)
     assert model.score(X[160:], y[160:]) > 0.65
 

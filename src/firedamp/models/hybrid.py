@@ -2,7 +2,7 @@
 
 The paper fits its SVM on the outputs of one network that has already memorised those rows. Here the five
 best candidates each train without one fold, the SVM learns from their out-of-fold outputs with the raw
-columns beside them, and new rows get the networks' mean. ``PAPER`` is the plain recipe.
+columns beside them, and new rows get the networks' mean. ``PAPER`` is the recipe as published.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,12 +17,10 @@ from firedamp.models.probabilities import softmax
 from firedamp.models.scaling import Scaling
 from firedamp.models.task import Task
 from firedamp.svm import LSSVR, SVC
-from firedamp.transformer import training
-from firedamp.transformer.ensemble import Ensemble
+from firedamp.transformer.architecture import Architecture
 from firedamp.transformer.jobs import Data, Job, make_schedule
-from firedamp.transformer.weights import Sizes
+from firedamp.transformer.trained import TrainedNetwork
 
-D_MODEL = 8
 # Attention's cost is quadratic in tokens. On a wider table the most relevant columns get one.
 MAX_TOKENS = 32
 # Of the head's features' variance. The networks' outputs all point at the target, so a little goes far.
@@ -32,20 +30,35 @@ Candidate = Mapping[str, Any]
 
 
 class Recipe(NamedTuple):
-    """A fixed number of steps keeps a candidate's cost flat as rows grow."""
+    """How a candidate is trained. A fixed number of steps keeps its cost flat as rows grow."""
 
-    plain: bool
+    as_published: bool
     steps: int
     batch_size: int
 
+    def job(self, candidate: Candidate, data: Data, schedule: np.ndarray, seed: int) -> Job:
+        architecture = Architecture(
+            columns=data.table.shape[1],
+            outputs=data.targets.shape[1],
+            num_heads=candidate["num_heads"],
+            key_dim=candidate["key_dim"],
+            units_fc1=candidate["units_fc1"],
+        )
+        # At a steady rate the last step is a matter of luck, and a search would pick the luckiest.
+        decay = np.ones(self.steps) if self.as_published else np.linspace(1, 0, self.steps, endpoint=False)
+        return Job(architecture, candidate["learning_rate"] * decay, schedule, seed)
 
-OURS = Recipe(plain=False, steps=80, batch_size=96)
-PAPER = Recipe(plain=True, steps=50, batch_size=400)
+
+OURS = Recipe(as_published=False, steps=80, batch_size=96)
+PAPER = Recipe(as_published=True, steps=50, batch_size=400)
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """How a table becomes tokens, and what the head sees beside the networks' outputs."""
+    """How a table becomes tokens, and what the head sees beside the networks' outputs.
+
+    ``tokens`` are the columns that get one. ``raw_weights`` has a factor for each column, or is empty.
+    """
 
     scaling: Scaling
     tokens: np.ndarray
@@ -64,31 +77,31 @@ class Inputs:
         return float(np.sqrt(share / max(learned.var(axis=0).sum(), 1e-12)))
 
     def join(self, learned: np.ndarray, scaled: np.ndarray) -> np.ndarray:
-        return np.concatenate([learned, scaled[:, : len(self.raw_weights)] * self.raw_weights], axis=1)
-
-
-def make_job(candidate: Candidate, schedule: np.ndarray, seed: int, plain: bool) -> Job:
-    sizes = Sizes(*(candidate[name] for name in Sizes._fields))
-    # At a steady rate the last step is a matter of luck, and a search would pick the luckiest.
-    fading = np.linspace(1, 1 if plain else 0, len(schedule), endpoint=False)
-    return Job(sizes, candidate["learning_rate"] * fading, schedule, seed)
+        return np.hstack([learned, scaled * self.raw_weights]) if len(self.raw_weights) else learned
 
 
 @dataclass(frozen=True)
 class Hybrid:
     inputs: Inputs
-    networks: Ensemble
+    networks: list[TrainedNetwork]
     learned_weight: float
     head: SVC | LSSVR
 
     def features(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """What the head sees: the paper's features, which are the softmax output, then the weighted raw columns."""
         scaled = self.inputs.scaling(table)
-        learned = softmax(self.networks(scaled.take(self.inputs.tokens, axis=1), n_jobs))
+        tokens = scaled.take(self.inputs.tokens, axis=1)
+        learned = softmax(np.mean([network(tokens, n_jobs) for network in self.networks], axis=0))
         return self.inputs.join(learned * self.learned_weight, scaled)
 
     def __call__(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         return heads.outputs(self.head, self.features(table, n_jobs))
+
+
+def train_networks(data: Data, jobs: Sequence[Job], n_jobs: int | None) -> list[TrainedNetwork]:
+    from firedamp.transformer import training  # a model with no network never imports Flax
+
+    return training.train(data, jobs, n_jobs)
 
 
 def fit(
@@ -103,22 +116,17 @@ def fit(
     scaled, folds, everything = inputs.scaling(table), as_splits(task.folds), np.arange(len(table))
     tokens = scaled[:, inputs.tokens]
     data = Data.of(tokens, task.targets, task.weights)
-    members = [(everything, everything)] if recipe.plain else folds
-    jobs = [
-        make_job(
-            ranked[index % len(ranked)],
-            make_schedule(rows, recipe.steps, recipe.batch_size, task.seed + index),
-            (task.seed + index) % 2**31,
-            recipe.plain,
-        )
-        for index, (rows, _) in enumerate(members)
-    ]
-    networks = training.train(data, jobs, D_MODEL, n_jobs)
-    if networks.diverged:
+    splits = [(everything, everything)] if recipe.as_published else folds
+    jobs = []
+    for index, (train, _) in enumerate(splits):
+        schedule = make_schedule(train, recipe.steps, recipe.batch_size, task.seed + index)
+        jobs.append(recipe.job(ranked[index % len(ranked)], data, schedule, task.seed + index))
+    networks = train_networks(data, jobs, n_jobs)
+    if any(network.diverged for network in networks):
         raise ValueError("The best candidates diverged when they were trained again. Try another random_state.")
     learned = np.empty(task.targets.shape)
-    for index, (_, rows) in enumerate(members):
-        learned[rows] = softmax(networks.only(index)(tokens[rows], n_jobs))
+    for network, (_, test) in zip(networks, splits, strict=True):
+        learned[test] = softmax(network(tokens[test], n_jobs))
 
     weight = inputs.learned_weight(learned)
     features = inputs.join(learned * weight, scaled)

@@ -83,7 +83,7 @@ def _screened_base(table: np.ndarray, task: Task, screen: bool, n_jobs: int | No
 
 def prepare_hybrid(inner: np.ndarray, kernel: KernelMachine, kind: str) -> tuple[Inputs, hybrid.Recipe]:
     recipe = hybrid.PAPER if kind == "paper" else hybrid.OURS
-    return Inputs.fit(inner, None if recipe.plain else kernel.relevance), recipe
+    return Inputs.fit(inner, None if recipe.as_published else kernel.relevance), recipe
 
 
 @single_threaded_blas()
@@ -112,7 +112,7 @@ def fit(
         inner = table[:, base.columns]
         inputs, recipe = prepare_hybrid(inner, base.kernel, kind)
         if not candidates:
-            result = tuning.tune(tuning.Trial.of(inner, base.task, inputs, recipe), recipe, search, task.seed, n_jobs)
+            result = tuning.tune(tuning.Objective.of(inner, base.task, inputs, recipe), search, task.seed, n_jobs)
             candidates = tuning.best_candidates(result, FOLDS)
         networked, from_hybrid = hybrid.fit(inner, base.task, inputs, recipe, candidates, n_jobs)
         from_hybrid = reweighted(from_hybrid, 1 / class_weights)

@@ -4,11 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firedamp.transformer.weights import Sizes, padded, round_up
+from firedamp.transformer.architecture import Architecture, round_up
+
+# Batches are cut into blocks of rows, which bounds memory and keeps shapes few. Smaller blocks do not vectorise,
+# and larger ones leave a CPU's cache.
+_LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 64, 112
+NO_ROW = -1
 
 
 class Data(NamedTuple):
-    """The last row is padding and has no weight, so a schedule's -1 is no row."""
+    """Scaled rows, their targets with a column per output, and their weights in the loss."""
 
     table: np.ndarray
     targets: np.ndarray
@@ -16,27 +21,39 @@ class Data(NamedTuple):
 
     @classmethod
     def of(cls, table: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> "Data":
-        """``targets`` has a column per output."""
-        return cls(*(padded(array, (len(table) + 1, *array.shape[1:])) for array in (table, targets, weights)))
+        return cls(*(np.ascontiguousarray(array, np.float32) for array in (table, targets, weights)))
+
+    def batches(self, schedule: np.ndarray, blocks: int) -> "Data":
+        """Return a ``schedule``'s rows on its axes, padded to ``blocks``. Each step's weights sum to 1."""
+        schedule = np.pad(schedule, [(0, 0), (0, blocks - schedule.shape[1]), (0, 0)], constant_values=NO_ROW)
+        weights = np.where(schedule == NO_ROW, np.float32(0), self.weights[schedule])
+        weights /= weights.sum(axis=(1, 2), keepdims=True)
+        rows = np.where(schedule == NO_ROW, schedule[0, 0, 0], schedule)  # padding is a training row with no weight
+        return Data(self.table.take(rows, axis=0), self.targets.take(rows, axis=0), weights)
 
 
 class Job(NamedTuple):
-    """One network, with a step for each row of ``schedule`` and each of the learning ``rates``."""
+    """One network to train. Each step has an entry in ``schedule`` and in ``learning_rates``."""
 
-    sizes: Sizes
-    rates: np.ndarray
+    architecture: Architecture
+    learning_rates: np.ndarray
     schedule: np.ndarray
     seed: int
 
 
 def make_schedule(rows: np.ndarray, steps: int, batch_size: int, seed: int) -> np.ndarray:
-    """Which of ``rows`` each step sees, over reshuffled epochs."""
-    per_epoch = -(-len(rows) // batch_size)
+    """Return which of ``rows`` each step sees, over reshuffled epochs, as (step, block, row) padded with ``NO_ROW``.
+
+    The size of a block depends only on ``batch_size``, so that a table of another length needs no compilation.
+    """
+    blocks_in_full_batch = -(-batch_size // _MOST_BLOCK_ROWS)
+    block_rows = max(_LEAST_BLOCK_ROWS, round_up(-(-batch_size // blocks_in_full_batch), 16))
+    steps_per_epoch = -(-len(rows) // batch_size)
+    schedule = np.full((steps, round_up(-(-len(rows) // steps_per_epoch), block_rows)), NO_ROW, np.int32)
     rng = np.random.default_rng(seed)
-    schedule = np.full((steps, round_up(-(-len(rows) // per_epoch))), -1, np.int32)
     for step in range(steps):
-        if step % per_epoch == 0:
-            epoch = np.array_split(rng.permutation(rows), per_epoch)
-        batch = epoch[step % per_epoch]
+        if step % steps_per_epoch == 0:
+            epoch = np.array_split(rng.permutation(rows), steps_per_epoch)
+        batch = epoch[step % steps_per_epoch]
         schedule[step, : len(batch)] = batch
-    return schedule
+    return schedule.reshape(steps, -1, block_rows)
