@@ -36,16 +36,16 @@ def test_imports_load_only_what_they_need(statement, unwanted):
     assert not set(unwanted.split()) & set(loaded)
 
 
-def test_a_second_prediction_compiles_nothing_and_needs_no_jax():
-    data = Path(__file__).parent / "data"
-    arguments = ["predict", str(data / "grades-v1.firedamp"), str(data / "simulated-rows.csv")]
+def test_a_second_prediction_of_a_kernel_model_compiles_nothing_and_needs_no_jax(emission_demo):
+    folder, _ = emission_demo
+    arguments = ["predict", str(folder / "model.firedamp"), str(folder / "emission.csv")]
     script = f"""
 import sys
 from numba.core import event
 from firedamp import cli
 with event.install_recorder("numba:compile") as compiled:
     code = cli.run({arguments})
-print(code, len(compiled.buffer), "jax" in sys.modules)
+print(code, len(compiled.buffer), "jax" in sys.modules or "flax" in sys.modules)
 """
     python(script)
     assert python(script).splitlines()[-1] == "0 0 False"

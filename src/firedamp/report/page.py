@@ -124,10 +124,10 @@ def _factors(section: dict[str, Any]) -> list[Any]:
 def _search(section: dict[str, Any]) -> list[Any]:
     best = ", ".join(f"{name} {value:.4g}" for name, value in section["best"].items())
     return [
-        f"The search tried {words.counted(section['candidates_tried'], 'network')} and dropped {section['dropped']:,} "
-        f"after a preview. The best had {best}. Fitness is the error on validation rows drawn from the training rows.",
+        f"The search tried {words.counted(section['candidates_tried'], 'network')}. "
+        f"The best had {best}. Fitness is the error on validation rows drawn from the training rows.",
         _picture(search_figures.convergence(section), "Convergence of the search."),
-        _picture(search_figures.candidates(section), "Candidates that were trained in full; the star is the best."),
+        _picture(search_figures.candidates(section), "The candidates; the star is the best."),
     ]
 
 

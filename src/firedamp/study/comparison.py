@@ -118,13 +118,13 @@ def on_table(options: Options, budget: Budget, out: Path, executor: Any, tell: O
     encoder, _, task = fitting.make_task(dataset, dataset.own_rows, options.seed)
     table = encoder(dataset.coded)
     inputs, recipe = selection.prepare_hybrid(table, kernel_machine.fit(table, task, None)[0], "hybrid")
-    trial, histories = tuning.Trial.of(table, task, inputs, recipe), dict[str, list[np.ndarray]]()
+    objective, histories = tuning.Objective.of(table, task, inputs, recipe), dict[str, list[np.ndarray]]()
     for index, (method, seed) in enumerate(
         pairs := [(method, seed) for method in budget.methods for seed in budget.seeds]
     ):
         tell(f"Searching with {method}", index / len(pairs))
-        search = tuning.Search(method, budget.population, budget.iterations, screen=False, executor=executor)
-        histories.setdefault(method, []).append(tuning.tune(trial, recipe, search, seed, None).history)
+        search = tuning.Search(method, budget.population, budget.iterations, executor=executor)
+        histories.setdefault(method, []).append(tuning.tune(objective, search, seed, None).history)
     problem = f"{'simulated ' * options.is_simulated}table"
     return _finish(
         {problem: {method: np.stack(runs) for method, runs in histories.items()}},

@@ -8,7 +8,6 @@ from firedamp.evaluate import metrics
 from firedamp.limits import rules
 from firedamp.models.decision import Decision
 from firedamp.models.selection import Fit
-from firedamp.models.tuning import DROPPED
 from firedamp.study.dataset import Dataset
 from firedamp.study.predictor import Predictor
 from firedamp.study.validation import Plan
@@ -113,13 +112,12 @@ def search_section(fit: Fit) -> dict[str, Any] | None:
         return None
     trials = fit.search.trials
     tried = trials[~trials["cached"]].drop(columns="cached")
-    dropped = tried["value"] >= DROPPED
     return {
         "best": fit.search.x,
         "fitness": fit.search.fun,
         "candidates_tried": fit.search.nfev,
         "failures": fit.search.failures,
-        "dropped": dropped.sum(),
-        "history": np.where(fit.search.history < DROPPED, fit.search.history, np.nan),
-        "trials": tried[~dropped].to_dict("list"),
+        "dropped": 0,
+        "history": fit.search.history,
+        "trials": tried.to_dict("list"),
     }
