@@ -10,7 +10,7 @@ LAYERS = [
     "optimize transformer svm",
     "models explain evaluate factors",
     "tables store limits",
-    "study report",
+    "saved study report",
     "cli __main__ __init__",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
