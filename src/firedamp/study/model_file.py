@@ -1,5 +1,8 @@
 """The types that a model file may hold. Their names and fields are the format: see docs/model-file.md."""
 
+from collections.abc import Callable
+from typing import Any
+
 from firedamp import store
 from firedamp._files import PathLike
 from firedamp.errors import InputError
@@ -10,6 +13,7 @@ from firedamp.models.hybrid import Hybrid, Inputs
 from firedamp.models.kernel_machine import Expansion, KernelMachine
 from firedamp.models.scaling import Scaling
 from firedamp.models.trend import Trend
+from firedamp.saved.networks_v1 import networks_from_v1
 from firedamp.study.guard import Guard
 from firedamp.study.predictor import Predictor
 from firedamp.study.table_model import TableModel
@@ -18,11 +22,18 @@ from firedamp.svm.one_vs_one import Machine
 from firedamp.tables.columns import Column
 from firedamp.tables.encoder import Encoder
 from firedamp.tables.grades import Grades
-from firedamp.transformer.ensemble import Ensemble
-from firedamp.transformer.weights import Weights
+from firedamp.transformer.architecture import Architecture
+from firedamp.transformer.trained import TrainedNetwork
+
+
+def _made_by(function: Callable[..., Any]) -> type:
+    """A stand-in for a type of version 1, whose stored fields ``function`` turns into today's object."""
+    return type("Migrated", (tuple,), {"__new__": lambda _, **fields: function(**fields)})
+
 
 FILE_NAME = "model.firedamp"
 TYPES: dict[str, type] = {
+    "architecture": Architecture,
     "blend": Blend,
     "column": Column,
     "decision": Decision,
@@ -36,13 +47,14 @@ TYPES: dict[str, type] = {
     "limit_rule": Rule,
     "limits": Limits,
     "lssvr": LSSVR,
-    "network_weights": Weights,
-    "networks": Ensemble,
+    "network_weights": _made_by(dict),
+    "networks": _made_by(networks_from_v1),
     "predictor": Predictor,
     "scaling": Scaling,
     "svc": SVC,
     "svc_machine": Machine,
     "table_model": TableModel,
+    "trained_network": TrainedNetwork,
     "trend": Trend,
 }
 
