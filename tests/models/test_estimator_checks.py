@@ -2,11 +2,13 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from firedamp import AFTTransformerLSSVR, AFTTransformerSVC
-from firedamp.models import hybrid
+from firedamp.models import hybrid, tuning
+from firedamp.optimize import Int
 from firedamp.svm import LSSVC, LSSVR, LSSVRCV, SVC, SVCCV
 from firedamp.transformer import TransformerFeatures
 
 SMALL = {"population": 2, "iterations": 0}
+RANDOM_FOLDS = {"check_sample_weight_equivalence_on_dense_data": "repeating rows changes the folds and the batches"}
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::sklearn.exceptions.SkipTestWarning")
@@ -26,6 +28,8 @@ SMALL = {"population": 2, "iterations": 0}
 )
 def test_passes_scikit_learns_own_checks(estimator, monkeypatch):
     monkeypatch.setattr(hybrid, "OURS", hybrid.OURS._replace(steps=8))  # the checks fit some hundred times
-    outcomes = check_estimator(estimator, on_fail=None)
+    monkeypatch.setitem(tuning.SPACE, "num_heads", Int(3, 4))  # one capacity, so each shape of table compiles once
+    is_hybrid = isinstance(estimator, AFTTransformerSVC | AFTTransformerLSSVR)
+    outcomes = check_estimator(estimator, expected_failed_checks=RANDOM_FOLDS if is_hybrid else None, on_fail=None)
     assert len(outcomes) > 40
     assert [(one["check_name"], one["exception"]) for one in outcomes if one["status"] == "failed"] == []

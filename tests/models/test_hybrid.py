@@ -77,3 +77,28 @@ def test_a_forecast_keeps_rising_past_the_data():
     far = model.predict(np.c_[[0.99, 1.2, 2, 5], np.full((4, 3), 0.5)])
     assert far[0] == pytest.approx(np.exp(1.98) + np.sin(2.5), abs=0.4)
     assert (np.diff(far) > 0.3).all()
+
+
+def test_auto_weighs_the_hybrid_against_the_kernel_machine_from_sixty_rows(study, outburst):
+    options = ["--model", "auto", "--population", 2, "--iterations", 0]
+    few = study("classify", outburst[:80], "outburst_risk", *options, out="few")  # 56 rows are left to train on
+    assert (few["model"]["kind"], few["search"]) == ("kernel", None)
+    results = study("classify", outburst, "outburst_risk", *options)
+    losses = results["model"]["inner_loss_by_hybrid_share"]
+    assert list(map(float, losses)) == [0, 0.25, 0.5, 0.75, 1]
+    assert results["model"]["hybrid_share"] == float(min(losses, key=losses.get))
+    assert results["validation"]["accuracy"] > 0.7
+
+
+def test_the_papers_budget_is_published_aft_at_30_by_350(study, outburst, monkeypatch):
+    asked, search = {}, tuning.search
+
+    def cut_short(*arguments, **options):
+        asked.update(options)
+        return search(*arguments, **options | {"population": 2, "iterations": 1})
+
+    monkeypatch.setattr(tuning, "search", cut_short)
+    results = study("classify", outburst, "outburst_risk", "--model", "paper", "--budget", "paper")
+    assert (asked["method"], asked["population"], asked["iterations"], asked["tol"]) == ("aft", 30, 350, 0)
+    assert results["model"]["kind"] == "paper"
+    assert results["validation"]["accuracy"] > 0.65

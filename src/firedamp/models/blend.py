@@ -6,7 +6,6 @@ import numpy as np
 
 from firedamp.models.hybrid import Hybrid
 from firedamp.models.kernel_machine import KernelMachine
-from firedamp.models.probabilities import reweighted
 from firedamp.models.trend import Trend
 
 
@@ -14,8 +13,8 @@ from firedamp.models.trend import Trend
 class Blend:
     """Maps a table to probabilities, or to one column of forecasts. It uses only ``columns``.
 
-    The hybrid gives ``hybrid_share`` of the answer. ``unweighting`` undoes the class weights that it was
-    fitted under, so that probabilities are those of the table's own mix of grades.
+    The hybrid gives ``hybrid_share`` of the answer. Probabilities are those of the table's own mix of grades: class
+    weights belong to whoever turns them into an answer.
     """
 
     columns: np.ndarray
@@ -23,7 +22,6 @@ class Blend:
     kernel: KernelMachine | None
     hybrid: Hybrid | None
     hybrid_share: float
-    unweighting: np.ndarray
 
     def inner(self, table: np.ndarray) -> np.ndarray:
         """The table as the kernel machine and the hybrid see it."""
@@ -35,7 +33,7 @@ class Blend:
         if self.kernel is not None:
             parts.append((1 - self.hybrid_share) * self.kernel(inner, n_jobs))
         if self.hybrid is not None:
-            parts.append(self.hybrid_share * reweighted(self.hybrid(inner, n_jobs), self.unweighting))
+            parts.append(self.hybrid_share * self.hybrid(inner, n_jobs))
         return self.finish(table, sum(parts[1:], parts[0]))
 
     def finish(self, table: np.ndarray, outputs: np.ndarray) -> np.ndarray:

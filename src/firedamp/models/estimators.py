@@ -1,6 +1,6 @@
 """The hybrids as scikit-learn estimators."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,22 @@ from firedamp.models.probabilities import reweighted
 from firedamp.models.task import Task
 
 
+class _Rows(NamedTuple):
+    table: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray | None
+
+    @classmethod
+    def with_weight(cls, table: np.ndarray, y: np.ndarray, sample_weight: Any, groups: Any) -> "_Rows":
+        """Check the weights and groups, and leave out the rows of weight 0."""
+        weights = check.row_weights(sample_weight, len(table))
+        if groups is not None and np.shape(groups) != (len(table),):
+            raise ValueError(f"groups has shape {np.shape(groups)}, expected {(len(table),)}.")
+        kept = weights > 0
+        return cls(table[kept], y[kept], weights[kept], None if groups is None else np.asarray(groups)[kept])
+
+
 class _BaseHybrid(BaseEstimator):
     population: int
     iterations: int | None
@@ -20,15 +36,12 @@ class _BaseHybrid(BaseEstimator):
     model: str
     n_jobs: int | None
 
-    def _fit(self, table: np.ndarray, targets: np.ndarray, weights: np.ndarray, groups: Any) -> Self:
+    def _fit(self, rows: _Rows, targets: np.ndarray) -> Self:
         if self.model not in selection.KINDS:
             raise ValueError(f"model must be one of {', '.join(selection.KINDS)}, not {self.model!r}.")
-        if groups is not None and np.shape(groups) != (len(table),):
-            raise ValueError(f"groups has shape {np.shape(groups)}, expected {(len(table),)}.")
-        groups = None if groups is None else np.asarray(groups)
-        task = Task.of(table, targets, weights, groups, check.draw_seed(self.random_state))
+        task = Task.of(rows.table, targets, rows.weights, rows.groups, check.draw_seed(self.random_state))
         search = tuning.Search(self.method, check.count("population", self.population, 2), self.iterations)
-        fit = selection.fit(table, task, self.model, search, self.n_jobs)
+        fit = selection.fit(rows.table, task, self.model, search, self.n_jobs)
         self.model_, self.search_ = fit.model, fit.search
         self.best_params_ = dict(fit.choices.candidates[0]) if fit.choices.candidates else {}
         return self
@@ -39,24 +52,53 @@ class _BaseHybrid(BaseEstimator):
 
 
 class AFTTransformerSVC(ClassifierMixin, _BaseHybrid):
-    """An optimiser tunes a Transformer whose outputs feed an RBF SVM. Columns are scaled inside.
+    """Classify with an RBF SVM on the outputs of Transformers that an optimiser has tuned.
+
+    Columns are scaled inside. The five best candidates each train without one of five inner folds. The SVM learns
+    from their out-of-fold probabilities, with the columns beside them.
 
     Parameters
     ----------
-    population, iterations : the search's budget. The paper's is 30 and 350; ``None`` is about fifteen
-        seconds on two cores.
-    method : a name from ``firedamp.optimize.METHODS``, or an algorithm.
-    random_state : one seed gives one model, whatever ``n_jobs`` is.
-    model : ``"hybrid"``; ``"paper"`` for the paper's plain recipe; ``"kernel"`` for the kernel machine
-        with no network; ``"blend"`` of hybrid and kernel machine; or ``"auto"``, the best of those three,
-        as the commands deliver.
-    class_weight : ``None``, ``"balanced"`` or a dict. Probabilities are then under those weights.
-    n_jobs : threads; ``None`` is every core.
+    population : int, default=30
+        Candidate networks in each generation of the search.
+    iterations : int, optional
+        Generations after the first; the paper has 350. By default the search tries about 300 candidates, and fewer on
+        a wide table.
+    method : str or algorithm, default="aft+"
+        The optimiser: a name from ``firedamp.optimize.METHODS``, or an algorithm.
+    random_state : int or RandomState, optional
+        One seed gives one model, whatever ``n_jobs`` is.
+    model : {"hybrid", "paper", "kernel", "blend", "auto"}, default="hybrid"
+        ``"paper"`` is the hybrid as published, ``"kernel"`` the kernel machine with no network, and ``"blend"`` a mix
+        of hybrid and kernel machine. ``"auto"`` takes the best of hybrid, kernel and blend, as the commands do.
+    class_weight : dict or "balanced", optional
+        Each class's probability is multiplied by its weight, and the row is scaled to sum to 1 again. The fitted model
+        does not depend on it.
+    n_jobs : int, optional
+        Threads. By default, one for each core.
 
     Attributes
     ----------
-    best_params_ : the best candidate's ``num_heads``, ``key_dim``, ``units_fc1`` and ``learning_rate``.
-    search_ : the optimiser's ``Result``.
+    classes_ : ndarray of shape (n_classes,)
+        The classes, sorted.
+    class_weight_ : ndarray of shape (n_classes,)
+        Their weights.
+    best_params_ : dict
+        The best candidate's ``num_heads``, ``key_dim``, ``units_fc1`` and ``learning_rate``; empty if none was tried.
+    search_ : firedamp.optimize.Result or None
+        The search's history and trials.
+
+    See Also
+    --------
+    firedamp.transformer.TransformerFeatures : The network alone, with its equations.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = AFTTransformerSVC(population=2, iterations=0, random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 60, 120]])
+    array([0, 1, 2])
     """
 
     def __init__(
@@ -78,26 +120,106 @@ class AFTTransformerSVC(ClassifierMixin, _BaseHybrid):
         self.class_weight = class_weight
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Rows that share a value of ``groups`` stay together in the inner folds."""
-        table, y = check.training_data(self, X, y)
-        self.classes_, labels, weights = check.weighted_classes(y, np.ones(len(y)), self.class_weight)
-        if not weights.all():
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Search for the networks, then fit them and the head.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Training rows.
+        y : array-like of shape (n_samples,)
+            Their classes.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight in the losses, relative to the others. A row of weight 0 is left out.
+        groups : array-like of shape (n_samples,), optional
+            Rows that share a value stay together in the inner folds.
+
+        Returns
+        -------
+        AFTTransformerSVC
+            This estimator, fitted.
+        """
+        rows = _Rows.with_weight(*check.training_data(self, X, y), sample_weight, groups)
+        self.classes_, labels, weighted = check.weighted_classes(rows.y, rows.weights, self.class_weight)
+        if not weighted.all():
             raise ValueError("class_weight must be above 0 for every class. Leave a class's rows out instead.")
-        return self._fit(table, np.eye(len(self.classes_))[labels], weights, groups)
+        self.class_weight_ = np.bincount(labels, weighted) / np.bincount(labels, rows.weights)
+        return self._fit(rows, np.eye(len(self.classes_))[labels])
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        return reweighted(self._outputs(X), 1 / self.model_.unweighting)
+        """Return each class's probability, under ``class_weight`` if there is one.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to answer.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of ``classes_``.
+        """
+        return reweighted(self._outputs(X), self.class_weight_)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return each row's most probable class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to answer.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Values from ``classes_``.
+        """
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
 
 
 class AFTTransformerLSSVR(RegressorMixin, _BaseHybrid):
-    """``AFTTransformerSVC``'s search and Transformer with an LS-SVM head, over a linear trend.
+    """Forecast with an LS-SVM on the outputs of Transformers that an optimiser has tuned, over a linear trend.
 
-    Past the training range a forecast follows that trend; it does not fall back to the mean.
+    The search and the networks are ``AFTTransformerSVC``'s, and learn what a ridge regression leaves. Past the
+    training range a forecast follows that trend; it does not fall back to the mean.
+
+    Parameters
+    ----------
+    population : int, default=30
+        Candidate networks in each generation of the search.
+    iterations : int, optional
+        Generations after the first; the paper has 350. By default the search tries about 300 candidates, and fewer on
+        a wide table.
+    method : str or algorithm, default="aft+"
+        The optimiser: a name from ``firedamp.optimize.METHODS``, or an algorithm.
+    random_state : int or RandomState, optional
+        One seed gives one model, whatever ``n_jobs`` is.
+    model : {"hybrid", "paper", "kernel", "blend", "auto"}, default="hybrid"
+        ``"paper"`` is the hybrid as published, ``"kernel"`` the kernel machine with no network, and ``"blend"`` a mix
+        of hybrid and kernel machine. ``"auto"`` takes the best of hybrid, kernel and blend, as the commands do.
+    n_jobs : int, optional
+        Threads. By default, one for each core.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        The best candidate's ``num_heads``, ``key_dim``, ``units_fc1`` and ``learning_rate``; empty if none was tried.
+    search_ : firedamp.optimize.Result or None
+        The search's history and trials.
+
+    See Also
+    --------
+    firedamp.transformer.TransformerFeatures : The network alone, with its equations.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(size=(100, 4))
+    >>> model = AFTTransformerLSSVR(population=2, iterations=0, random_state=0).fit(X, 4 * X[:, 0] ** 2)
+    >>> model.predict([[0.5, 0.5, 0.5, 0.5]]).round(1)
+    array([1.])
     """
 
     def __init__(
@@ -117,9 +239,41 @@ class AFTTransformerLSSVR(RegressorMixin, _BaseHybrid):
         self.model = model
         self.n_jobs = n_jobs
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        table, y = check.training_data(self, X, y, y_numeric=True)
-        return self._fit(table, y.astype(np.float64)[:, None], np.ones(len(y)), groups)
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Search for the networks, then fit them and the head.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Training rows.
+        y : array-like of shape (n_samples,)
+            Their values.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight in the losses, relative to the others. A row of weight 0 is left out.
+        groups : array-like of shape (n_samples,), optional
+            Rows that share a value stay together in the inner folds.
+
+        Returns
+        -------
+        AFTTransformerLSSVR
+            This estimator, fitted.
+        """
+        rows = _Rows.with_weight(*check.training_data(self, X, y, y_numeric=True), sample_weight, groups)
+        return self._fit(rows, rows.y.astype(np.float64)[:, None])
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return each row's forecast.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to answer.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            In the units of ``y``.
+        """
         return self._outputs(X)[:, 0]

@@ -13,7 +13,7 @@ import numpy as np
 
 from firedamp.evaluate.splits import as_splits
 from firedamp.models import heads
-from firedamp.models.probabilities import softmax
+from firedamp.models.probabilities import reweighted, softmax
 from firedamp.models.scaling import Scaling
 from firedamp.models.task import Task
 from firedamp.svm import LSSVR, SVC
@@ -82,10 +82,17 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Hybrid:
+    """Maps a table to probabilities of the table's own mix of classes, or to one column of forecasts.
+
+    An SVM ignores a class that is very rare, so a lopsided table is fitted with its classes balanced. ``unweighting``
+    has a factor for each output that undoes this.
+    """
+
     inputs: Inputs
     networks: list[TrainedNetwork]
     learned_weight: float
     head: SVC | LSSVR
+    unweighting: np.ndarray
 
     def features(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """What the head sees: the paper's features, which are the softmax output, then the weighted raw columns."""
@@ -95,7 +102,7 @@ class Hybrid:
         return self.inputs.join(learned * self.learned_weight, scaled)
 
     def __call__(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
-        return heads.outputs(self.head, self.features(table, n_jobs))
+        return reweighted(heads.outputs(self.head, self.features(table, n_jobs)), self.unweighting)
 
 
 def train_networks(data: Data, jobs: Sequence[Job], n_jobs: int | None) -> list[TrainedNetwork]:
@@ -113,6 +120,7 @@ def fit(
     n_jobs: int | None,
 ) -> tuple[Hybrid, np.ndarray]:
     """The hybrid from the best of ``ranked``, and each row's output from its inner fold."""
+    unweighting, task = 1 / task.balancing, task.balanced()
     scaled, folds, everything = inputs.scaling(table), as_splits(task.folds), np.arange(len(table))
     tokens = scaled[:, inputs.tokens]
     data = Data.of(tokens, task.targets, task.weights)
@@ -134,4 +142,5 @@ def fit(
     held_out = np.empty(task.targets.shape)
     for train, test in folds:
         held_out[test] = heads.fold_outputs(features, task, train, test, C, gamma, n_jobs)
-    return Hybrid(inputs, networks, weight, heads.fit(features, task, C, gamma, n_jobs)), held_out
+    head = heads.fit(features, task, C, gamma, n_jobs)
+    return Hybrid(inputs, networks, weight, head, unweighting), reweighted(held_out, unweighting)

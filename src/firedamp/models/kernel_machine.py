@@ -49,8 +49,8 @@ def _link(scores: np.ndarray, link: np.ndarray) -> np.ndarray:
     return softmax(link[0] * np.log(np.logaddexp(0.0, scores / link[1]) + 1e-300))
 
 
-def _fit_link(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    smoothed = (targets * len(targets) + 1 / targets.shape[1]) / (len(targets) + 1)
+def _fit_link(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    smoothed = weights[:, None] * (targets * len(targets) + 1 / targets.shape[1]) / (len(targets) + 1)
     usual = np.array([0.3, -2.5])
 
     def cost(logs: np.ndarray) -> float:
@@ -77,7 +77,8 @@ def fit(table: np.ndarray, task: Task, n_jobs: int | None) -> tuple[KernelMachin
     fits = thread_map(lambda laplacian: _fit_one(table, task, laplacian), [True, False], n_jobs)
     (first, first_scores, first_scales), (second, second_scores, second_scales) = fits
     # Least squares, drawn towards an even share where there are few rows or little difference.
-    difference, error = first_scores - second_scores, task.targets - second_scores
+    root_weights = np.sqrt(task.weights)[:, None]
+    difference, error = root_weights * (first_scores - second_scores), root_weights * (task.targets - second_scores)
     pull = 2 * np.square(error).sum() / len(table) + 1e-300
     share = float(np.clip(((difference * error).sum() + pull / 2) / (np.square(difference).sum() + pull), 0, 1))
 
@@ -87,7 +88,7 @@ def fit(table: np.ndarray, task: Task, n_jobs: int | None) -> tuple[KernelMachin
     ]
     scores = share * first_scores + (1 - share) * second_scores
     sample = task.sample(5000)
-    link = _fit_link(scores[sample], task.targets[sample]) if task.classifies else None
+    link = _fit_link(scores[sample], task.targets[sample], task.weights[sample]) if task.classifies else None
     scales = np.sqrt(first_scales * second_scales)
     machine = KernelMachine(expansions, link, scales / np.sqrt(np.square(scales).mean()))
     return machine, scores if link is None else _link(scores, link)
@@ -95,8 +96,8 @@ def fit(table: np.ndarray, task: Task, n_jobs: int | None) -> tuple[KernelMachin
 
 def _fit_one(table: np.ndarray, task: Task, laplacian: bool) -> tuple[Expansion, np.ndarray, np.ndarray]:
     rows = Rows.distinct(table)
-    counts = rows.total(np.ones(len(table)))
-    targets = np.stack([rows.total(column) / counts for column in task.targets.T], axis=1)
+    counts = rows.total(task.weights)
+    targets = np.stack([rows.total(task.weights * column) / counts for column in task.targets.T], axis=1)
     scaling = Scaling.fit(table, rank_share=0.5 if laplacian else 0)
     distinct = task.take(rows.first_seen)
     sample = distinct.sample(_ROWS_FOR_SCALES)

@@ -11,7 +11,6 @@ from firedamp.models import hybrid, kernel_machine, tuning
 from firedamp.models.blend import Blend
 from firedamp.models.hybrid import Candidate, Hybrid, Inputs
 from firedamp.models.kernel_machine import KernelMachine
-from firedamp.models.probabilities import reweighted
 from firedamp.models.task import FOLDS, Task
 from firedamp.models.trend import Trend
 from firedamp.optimize import Result
@@ -65,7 +64,7 @@ def _fit_base(table: np.ndarray, task: Task, columns: np.ndarray, n_jobs: int | 
     inner = table[:, columns]
     if task.classifies:
         return _Base(columns, None, task, *kernel_machine.fit(inner, task, n_jobs), 0.0)
-    trend, line_error = Trend.fit(inner, task.y)
+    trend, line_error = Trend.fit(inner, task.y, task.weights)
     rest = replace(task, targets=(task.targets - trend.line(inner)) / trend.unit)
     kernel, held_out = kernel_machine.fit(inner, rest, n_jobs)
     # The line has seen each row, which flatters more columns. So scale its own held-out error, not the fit's.
@@ -75,7 +74,10 @@ def _fit_base(table: np.ndarray, task: Task, columns: np.ndarray, n_jobs: int | 
 def _screened_base(table: np.ndarray, task: Task, screen: bool, n_jobs: int | None) -> _Base:
     """Pearson screening drops factors that act nonlinearly, so it must earn its place on held-out error."""
     whole = _fit_base(table, task, np.arange(table.shape[1]), n_jobs)
-    if task.classifies or not screen or len(kept := significant(table, task.y)) == table.shape[1]:
+    if task.classifies or not screen:
+        return whole
+    kept = significant(table, task.y)
+    if len(kept) == table.shape[1]:
         return whole
     screened = _fit_base(table, task, kept, n_jobs)
     return screened if screened.error < 0.98 * whole.error else whole
@@ -100,26 +102,26 @@ def fit(
         kind = "kernel"
     shares = _SHARES[kind] if kept is None else (kept.hybrid_share,)
     base = _screened_base(table, task, kind in ("auto", "kernel", "blend"), n_jobs)
-    class_weights = (task.weights @ task.targets) / task.targets.sum(axis=0) if task.classifies else np.ones(1)
 
-    networked, from_hybrid, result, candidates = (
-        None,
-        base.held_out,
-        None,
-        [] if kept is None else kept.candidates,
-    )
+    candidates = [] if kept is None else kept.candidates
+    fitted_hybrid, hybrid_held_out, result = None, base.held_out, None
     if max(shares) > 0:
         inner = table[:, base.columns]
         inputs, recipe = prepare_hybrid(inner, base.kernel, kind)
         if not candidates:
             result = tuning.tune(tuning.Objective.of(inner, base.task, inputs, recipe), search, task.seed, n_jobs)
             candidates = tuning.best_candidates(result, FOLDS)
-        networked, from_hybrid = hybrid.fit(inner, base.task, inputs, recipe, candidates, n_jobs)
-        from_hybrid = reweighted(from_hybrid, 1 / class_weights)
+        fitted_hybrid, hybrid_held_out = hybrid.fit(inner, base.task, inputs, recipe, candidates, n_jobs)
 
-    mixed = {share: share * from_hybrid + (1 - share) * base.held_out for share in shares}
-    losses = {share: base.task.loss(reweighted(outputs, class_weights)) for share, outputs in mixed.items()}
-    share = min(losses, key=losses.__getitem__)
-    members = base.kernel if share < 1 else None, networked if share > 0 else None
-    model = Blend(base.columns, base.trend, *members, float(share), 1 / class_weights)
-    return Fit(model, model.finish(table, mixed[share]), Choices(kind, share, candidates), losses, result, networked)
+    held_out = {share: share * hybrid_held_out + (1 - share) * base.held_out for share in shares}
+    losses = {share: base.task.loss(held_out[share]) for share in shares}
+    share = min(shares, key=lambda share: losses[share])
+    model = Blend(
+        columns=base.columns,
+        trend=base.trend,
+        kernel=base.kernel if share < 1 else None,
+        hybrid=fitted_hybrid if share > 0 else None,
+        hybrid_share=float(share),
+    )
+    choices = Choices(kind, share, candidates)
+    return Fit(model, model.finish(table, held_out[share]), choices, losses, result, fitted_hybrid)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from firedamp.evaluate import splits
+from firedamp.models.decision import class_weights
 
 FOLDS = 5
 
@@ -12,6 +13,8 @@ FOLDS = 5
 @dataclass(frozen=True)
 class Task:
     """``targets`` has a one-hot column per class, or one column of values. Models' outputs have its shape.
+
+    ``weights`` are the user's for each row, with a mean of 1. Class weights are not among them.
 
     ``folds`` numbers the inner folds on which everything is tuned and chosen. ``grouped`` says that they
     follow the user's groups, so that leaving out single rows would flatter a model.
@@ -31,13 +34,8 @@ class Task:
         kept_whole = groups if groups is not None and grouped else splits.duplicate_groups(table)
         if len(np.unique(kept_whole)) < 2:
             raise ValueError("At least 2 different rows are needed, but there is 1 sample, or copies of one.")
-        return cls(
-            targets,
-            weights,
-            splits.fold_numbers(targets.argmax(axis=1), kept_whole, FOLDS, seed),
-            grouped,
-            seed,
-        )
+        folds = splits.fold_numbers(targets.argmax(axis=1), kept_whole, FOLDS, seed)
+        return cls(targets, weights / weights.mean(), folds, grouped, seed)
 
     @property
     def classifies(self) -> bool:
@@ -50,6 +48,14 @@ class Task:
     @property
     def y(self) -> np.ndarray:
         return self.strata if self.classifies else self.targets[:, 0]
+
+    @property
+    def balancing(self) -> np.ndarray:
+        """A factor for each output that evens out a lopsided mix of classes. Otherwise, ones."""
+        return class_weights(self.weights @ self.targets) if self.classifies else np.ones(1)
+
+    def balanced(self) -> "Task":
+        return replace(self, weights=self.weights * self.balancing[self.strata])
 
     def take(self, rows: np.ndarray) -> "Task":
         return replace(self, targets=self.targets[rows], weights=self.weights[rows], folds=self.folds[rows])

@@ -29,21 +29,22 @@ class Trend:
     high: np.ndarray
 
     @classmethod
-    def fit(cls, table: np.ndarray, y: np.ndarray) -> tuple["Trend", float]:
-        """The trend, and its mean squared error under leave-one-out."""
-        low, high, mean = table.min(axis=0), table.max(axis=0), table.mean(axis=0)
+    def fit(cls, table: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple["Trend", float]:
+        """The trend, and its mean squared error under leave-one-out. ``weights`` have a mean of 1."""
+        low, high, mean = table.min(axis=0), table.max(axis=0), np.average(table, axis=0, weights=weights)
         spread = np.where(high > low, table.std(axis=0), np.inf)
         scaled = (table - mean) / spread
-        ridge = RidgeCV(_PENALTIES, store_cv_results=True).fit(scaled, y)
+        ridge = RidgeCV(_PENALTIES, store_cv_results=True).fit(scaled, y, weights)
         errors = ridge.cv_results_.mean(axis=0)
         allowed = errors <= errors.min() + 2 * ridge.cv_results_[:, errors.argmin()].std() / np.sqrt(len(y))
-        even = Ridge(min(_PENALTIES[allowed].max(), len(y) / 2), solver="cholesky").fit(scaled, y).coef_
-        shrunk = scaled @ even
-        beyond = even * (shrunk @ (y - y.mean())) / (shrunk @ shrunk or 1)  # undoes the overall shrinkage
+        strongest = Ridge(min(_PENALTIES[allowed].max(), len(y) / 2), solver="cholesky").fit(scaled, y, weights)
+        shrunk = scaled @ strongest.coef_
+        covariance, variance = weights @ (shrunk * (y - strongest.intercept_)), weights @ np.square(shrunk)
+        beyond = strongest.coef_ * covariance / (variance or 1)  # undoes the overall shrinkage
 
         slopes = ridge.coef_ / spread
         intercept = float(ridge.intercept_ - mean @ slopes)
-        unit = float((y - table @ slopes).std()) or 1e-150
+        unit = float(np.sqrt(np.average(np.square(y - table @ slopes - intercept), weights=weights))) or 1e-150
         return cls(slopes, beyond / spread, intercept, unit, low, high), float(errors.min())
 
     def clip(self, table: np.ndarray) -> np.ndarray:

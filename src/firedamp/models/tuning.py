@@ -33,6 +33,9 @@ _HEAD_ROWS = 400
 _VALIDATION_ROWS = 768
 # 1 - accuracy moves in steps, on which a search stays at its first hit. This much loss gives it a slope.
 _LOSS_SHARE = 0.25
+# Fitness is rough at any scale, so descents and tricks would only train near copies of one network. The guide's
+# Gaussian process takes longer to compile than the candidates that it would save take to train.
+_AFT_PLUS = AFTPlus(descend=False, trick=False, guide=False)
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ class Objective:
 
     @classmethod
     def of(cls, table: np.ndarray, task: Task, inputs: Inputs, recipe: Recipe) -> "Objective":
+        task = task.balanced()  # as the hybrid will be fitted
         is_validation = task.folds < math.ceil(task.folds.max() / 2)
 
         def at_most(limit: int, rows: np.ndarray) -> np.ndarray:
@@ -127,8 +131,7 @@ def tune(objective: Objective, settings: Search, seed: int, n_jobs: int | None) 
         result = search(
             generation_fitness if batched else fitness,
             SPACE,
-            # Fitness is rough at any scale, so descents and tricks would only train near copies of one network.
-            method=AFTPlus(descend=False, trick=False) if settings.method == "aft+" else settings.method,
+            method=_AFT_PLUS if settings.method == "aft+" else settings.method,
             tol=0,
             population=settings.population,
             iterations=settings.iterations_for(len(objective.inputs.tokens), objective.recipe),
