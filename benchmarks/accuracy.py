@@ -19,7 +19,6 @@ from sklearn.metrics import balanced_accuracy_score
 
 from firedamp.evaluate.splits import duplicate_groups, hold_out
 from firedamp.models.decision import LOPSIDED, Decision
-from firedamp.models.probabilities import reweighted
 from firedamp.study import fitting
 from firedamp.study.dataset import prepare
 from firedamp.study.options import Options
@@ -48,7 +47,7 @@ def answers(dataset, options, train, test):
         yield from ((name, model.predict(Z), None) for name, model in tuned_peers.regressors(X, y))
         return
     rule = Decision(predictor.decision.costs) if is_lopsided(dataset) else None
-    outputs = reweighted(fit.hybrid(Z), fit.model.unweighting)
+    outputs = fit.hybrid(Z)
     yield "hybrid alone", rule(outputs) if rule else outputs.argmax(axis=1), outputs
     for name, model, calibrated in tuned_peers.classifiers(X, y):
         outputs = calibrated.predict_proba(Z)

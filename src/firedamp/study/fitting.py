@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from firedamp.evaluate.splits import capped_sample
-from firedamp.models import decision, selection
+from firedamp.models import selection
 from firedamp.models.decision import Decision
 from firedamp.models.task import FOLDS, Task
 from firedamp.models.tuning import Search
@@ -38,7 +38,6 @@ def make_task(dataset: Dataset, rows: np.ndarray, seed: int) -> tuple[Encoder, n
     if dataset.grades is not None:
         present = targets.any(axis=0)
         targets = targets[:, present]
-        weights = targets @ decision.class_weights(targets.sum(axis=0))
     groups = None if dataset.groups is None else dataset.groups[rows]
     if groups is None and dataset.times is not None:
         # Neighbours in time are alike, so shuffled inner folds would favour whichever model memorises them.
