@@ -31,17 +31,23 @@ def _made_by(function: Callable[..., Any]) -> type:
     return type("Migrated", (tuple,), {"__new__": lambda _, **fields: function(**fields)})
 
 
+def _blend_v1(unweighting: Any, hybrid: dict[str, Any] | None, **fields: Any) -> Blend:
+    return Blend(hybrid=None if hybrid is None else Hybrid(**hybrid, unweighting=unweighting), **fields)
+
+
 FILE_NAME = "model.firedamp"
 TYPES: dict[str, type] = {
     "architecture": Architecture,
-    "blend": Blend,
+    "blend": _made_by(_blend_v1),
+    "blend_2": Blend,
     "column": Column,
     "decision": Decision,
     "encoder": Encoder,
     "expansion": Expansion,
     "grades": Grades,
     "guard": Guard,
-    "hybrid": Hybrid,
+    "hybrid": _made_by(dict),
+    "hybrid_2": Hybrid,
     "hybrid_inputs": Inputs,
     "kernel_machine": KernelMachine,
     "limit_rule": Rule,
