@@ -1,5 +1,6 @@
 """What a network is trained on, and how."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -42,18 +43,17 @@ class Job(NamedTuple):
 
 
 def make_schedule(rows: np.ndarray, steps: int, batch_size: int, seed: int) -> np.ndarray:
-    """Return which of ``rows`` each step sees, over reshuffled epochs, as (step, block, row) padded with ``NO_ROW``.
-
-    The size of a block depends only on ``batch_size``, so that a table of another length needs no compilation.
-    """
-    blocks_in_full_batch = -(-batch_size // _MOST_BLOCK_ROWS)
-    block_rows = max(_LEAST_BLOCK_ROWS, round_up(-(-batch_size // blocks_in_full_batch), 16))
-    steps_per_epoch = -(-len(rows) // batch_size)
-    schedule = np.full((steps, round_up(-(-len(rows) // steps_per_epoch), block_rows)), NO_ROW, np.int32)
+    """Return which of ``rows`` each step sees, over reshuffled epochs, as (step, block, row) padded with ``NO_ROW``."""
+    steps_per_epoch = math.ceil(len(rows) / batch_size)
+    # A small batch keeps its full width, so that a table of another length needs no compilation.
+    width = batch_size if batch_size <= _MOST_BLOCK_ROWS else math.ceil(len(rows) / steps_per_epoch)
+    blocks = math.ceil(width / _MOST_BLOCK_ROWS)
+    block_rows = max(_LEAST_BLOCK_ROWS, round_up(math.ceil(width / blocks), 16))
+    schedule = np.full((steps, blocks * block_rows), NO_ROW, np.int32)
     rng = np.random.default_rng(seed)
     for step in range(steps):
         if step % steps_per_epoch == 0:
             epoch = np.array_split(rng.permutation(rows), steps_per_epoch)
         batch = epoch[step % steps_per_epoch]
         schedule[step, : len(batch)] = batch
-    return schedule.reshape(steps, -1, block_rows)
+    return schedule.reshape(steps, blocks, block_rows)

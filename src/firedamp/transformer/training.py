@@ -26,7 +26,7 @@ _BATCH_BYTES = 2 * 2**30
 def train(data: Data, jobs: Sequence[Job], n_jobs: int | None = None) -> list[TrainedNetwork]:
     """Train networks by Adam on cross-entropy, or on squared error where there is one output.
 
-    The jobs have one number of steps and one batch size. ``n_jobs`` does not change the result.
+    The jobs have one number of steps and one size of block. ``n_jobs`` does not change the result.
     """
     if not xla.on_accelerator():
         return thread_map(lambda job: _train_together(data, [job], job.architecture.capacity())[0], jobs, n_jobs)
