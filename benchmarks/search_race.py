@@ -1,6 +1,6 @@
 """How fast a search reaches a validation fitness, on the simulated demo table's training rows.
 
-The goal for each seed is the fitness that the plain search (published AFT, no cache, no previews) ends at.
+The goal for each seed is the fitness that the plain search (published AFT, no cache) ends at.
 The others get the same objective and the plain search's wall time. The best of many noisy trainings is partly
 luck, so each winner is also scored again from other starting weights, as the delivered networks have.
 """
@@ -34,8 +34,8 @@ class Clock:
     def seconds(self):
         return time.perf_counter() - self.started
 
-    def __call__(self, candidate, trial):
-        value = fitness(candidate, trial)
+    def __call__(self, candidate, objective):
+        value = fitness(candidate, objective)
         if self.seconds <= self.deadline and np.isfinite(value):
             self.calls.append((value, self.seconds, candidate))
         return value
@@ -48,36 +48,38 @@ class Clock:
         return min(call for call in self.calls if call[1] <= seconds)
 
 
-def plain(trial, seed, iterations):
+def plain(objective, seed, iterations):
     clock = Clock()
     with thread_pool() as pool:
         options = {"method": "aft", "iterations": iterations, "seed": seed, "cache": False, "executor": pool}
-        search(clock, tuning.SPACE, args=(trial,), **options)
+        search(clock, tuning.SPACE, args=(objective,), **options)
     return clock
 
 
-def default(trial, recipe, seed, deadline):
+def default(objective, seed, deadline):
     clock = Clock(deadline)
     with suppress(TimeoutError), mock.patch.object(tuning, "fitness", clock):
-        tuning.tune(trial, recipe, tuning.Search(iterations=999, progress=clock.check), seed, None)
+        tuning.tune(objective, tuning.Search(iterations=999, progress=clock.check), seed, None)
     return clock
 
 
-def tpe(trial, seed, deadline):
-    def objective(suggestion):
+def tpe(objective, seed, deadline):
+    def suggest_and_score(suggestion):
         def draw(name, span):
             suggest = suggestion.suggest_int if isinstance(span, Int) else suggestion.suggest_float
             return suggest(name, span.low, span.high, log=span.log)
 
-        return clock({name: draw(name, span) for name, span in tuning.SPACE.items()}, trial)
+        return clock({name: draw(name, span) for name, span in tuning.SPACE.items()}, objective)
 
     clock, study = Clock(deadline), optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
-    study.optimize(objective, timeout=deadline, n_jobs=thread_count())
+    study.optimize(suggest_and_score, timeout=deadline, n_jobs=thread_count())
     return clock
 
 
-def retrained(candidate, trial):
-    return np.mean([fitness(candidate, replace(trial, task=replace(trial.task, seed=1000 + k))) for k in range(8)])
+def retrained(candidate, objective):
+    return np.mean(
+        [fitness(candidate, replace(objective, task=replace(objective.task, seed=1000 + k))) for k in range(8)]
+    )
 
 
 @single_threaded_blas()
@@ -86,15 +88,15 @@ def race(seed, iterations):
     X, targets = table.drop(columns=TARGET).to_numpy(float), pd.get_dummies(table[TARGET]).to_numpy(float)
     task = Task.of(X, targets, np.ones(len(X)), None, seed)
     inputs, recipe = selection.prepare_hybrid(X, kernel_machine.fit(X, task, None)[0], "hybrid")
-    trial = tuning.Trial.of(X, task, inputs, recipe)
-    tuning.tune(trial, recipe, tuning.Search(iterations=0), seed, None)  # compiles
-    clocks = {"plain": plain(trial, seed, iterations)}
+    objective = tuning.Objective.of(X, task, inputs, recipe)
+    tuning.tune(objective, tuning.Search(iterations=1), seed, None)  # compiles
+    clocks = {"plain": plain(objective, seed, iterations)}
     deadline, goal = clocks["plain"].calls[-1][1], clocks["plain"].best(np.inf)[0]
-    clocks |= {"default": default(trial, recipe, seed, deadline), "Optuna TPE": tpe(trial, seed, deadline)}
+    clocks |= {"default": default(objective, seed, deadline), "Optuna TPE": tpe(objective, seed, deadline)}
     for name, clock in clocks.items():
         for label, share in (("a third", 1 / 3), ("the end", 1)):
             value, _, candidate = clock.best(share * deadline)
-            figures = {"fitness": value, "goal reached": value <= goal, "retrained": retrained(candidate, trial)}
+            figures = {"fitness": value, "goal reached": value <= goal, "retrained": retrained(candidate, objective)}
             yield {"search": name, "at": label, "seed": seed, "seconds": share * deadline, **figures}
 
 

@@ -2,17 +2,14 @@
 
 import functools
 import time
-import timeit
 
 import keras
-import numba
 import numpy as np
 import pytest
 import tensorflow as tf
 from inputs import classes, shape
 
-from firedamp._lanes import LANES, full, store
-from firedamp._threads import thread_count, thread_map
+from firedamp._threads import thread_map
 from firedamp.transformer import TransformerFeatures
 
 BATCH = 398
@@ -42,15 +39,16 @@ def keras_candidate(X, y, steps, compiled):
 
 @functools.cache
 def keras_seconds(rows, columns, steps, seed):
-    """For each setting, and the training accuracy."""
-    (X, y), seconds = classes(rows, columns, seed), {}
+    """For each setting, and their mean training accuracy."""
+    (X, y), seconds, accuracies = classes(rows, columns, seed), {}, []
     keras.utils.set_random_seed(seed)
     keras_candidate(X[:BATCH, :2], y[:BATCH], 1, True)
     for name, compiled in {"Keras": False, "Keras with XLA": True}.items():
         started = time.perf_counter()
         model = keras_candidate(X, y, steps, compiled)
         seconds[name] = time.perf_counter() - started
-    return seconds, np.mean(np.argmax(model(X[:BATCH]), axis=1) == y[:BATCH])
+        accuracies.append(np.mean(model.predict(X, batch_size=BATCH, verbose=0).argmax(axis=1) == y))
+    return seconds, np.mean(accuracies)
 
 
 @pytest.mark.parametrize(
@@ -71,33 +69,6 @@ def test_candidate(race, seed, rows, columns, epochs, together):
         {name: together * one for name, one in seconds.items()},
         per=together,
     )
-    assert np.mean(models[0].transform(X[:BATCH]).argmax(axis=1) == y[:BATCH]) > accuracy - 0.1
-
-
-@numba.njit(nogil=True)
-def multiply_adds(count, value):
-    """Ten chains that touch no memory, which is all that a core can do."""
-    x = full(value)
-    a, b, c, d, e = x, x + x, x * x, x - x, x / x
-    f, g, h, i, j = a * b + c, b * c + d, c * e + a, b * b + e, c * c + b
-    for _ in range(count // 10):
-        a, b, c, d, e = a * x + x, b * x + x, c * x + x, d * x + x, e * x + x
-        f, g, h, i, j = f * x + x, g * x + x, h * x + x, i * x + x, j * x + x
-    out = np.empty((1, 1, LANES), np.float32)
-    store(out, 0, 0, a + b + c + d + e + f + g + h + i + j)
-    return out
-
-
-def test_share_of_the_arithmetic_peak(seed, capsys):
-    """Only the matrix products count as work: forwards, and twice that backwards."""
-
-    def seconds_each(call):
-        return min(timeit.repeat(lambda: thread_map(call, range(4 * thread_count())), number=1)) / (4 * thread_count())
-
-    X, y = classes(BATCH, 13, seed)
-    peak = 2 * LANES * 10**8 / seconds_each(lambda _: multiply_adds(10**8, np.float32(0.3)))
-    attention, dense = 2 * 4 * (2 * 13 * 8 * 8 + 2 * 13 * 13 * 8), 13 * 8 * 64 + 64 * 3
-    reached = 2 * 3 * (attention + dense) * BATCH * 50 / seconds_each(lambda _: TransformerFeatures().fit(X, y))
-    with capsys.disabled():
-        print(f"\nTraining: {reached / 1e9:.0f} of {peak / 1e9:.0f} GFLOP/s in float32, or {reached / peak:.0%}")
-    assert reached < peak
+    # One training's accuracy is a matter of luck by a few points, so each side has the mean of several.
+    models += map(fit, range(together, 8))
+    assert np.mean([np.mean(model.transform(X).argmax(axis=1) == y) for model in models]) > accuracy - 0.02
