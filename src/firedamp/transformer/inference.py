@@ -1,5 +1,7 @@
 """A trained network's outputs for any number of rows, from one compiled program."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -15,6 +17,7 @@ from firedamp.transformer.network import Transformer
 # Every call has this shape, and skips the blocks that it does not need. So a new length of table compiles nothing,
 # and a row meets the same arithmetic whatever its neighbours are.
 _BLOCKS_PER_CALL, _BLOCK_ROWS = 16, 64
+_ROWS_PER_CALL = _BLOCKS_PER_CALL * _BLOCK_ROWS
 # In standard deviations. It keeps float32 finite for any reading.
 _FARTHEST = 1e3
 
@@ -27,19 +30,22 @@ def _apply(capacity: Architecture, params: Params, key_dim: Array, blocks: Array
     return jax.lax.fori_loop(0, count, answer_block, jnp.zeros((*blocks.shape[:2], capacity.outputs), jnp.float32))
 
 
-def outputs(architecture: Architecture, params: Params, table: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """Return the outputs for the scaled rows of ``table``, in float64."""
+def forward_function(architecture: Architecture, params: Params) -> Callable[[np.ndarray, int | None], np.ndarray]:
+    """Return a function from scaled rows and ``n_jobs`` to outputs in float64. It keeps the weights on the device."""
     capacity = architecture.capacity()
-    apply, padded = xla.compiled(_apply, capacity), capacity.resize(params)
-    answers = np.empty((len(table), architecture.outputs))
+    apply = xla.compiled(_apply, capacity)
+    padded, key_dim = jax.device_put((capacity.resize(params), np.float32(architecture.key_dim)))
 
-    def answer(span: slice) -> None:
-        rows = span.stop - span.start
-        filled = np.zeros((_BLOCKS_PER_CALL * _BLOCK_ROWS, architecture.columns), np.float32)
-        filled[:rows] = np.clip(table[span], -_FARTHEST, _FARTHEST)
+    def one_call(rows: np.ndarray) -> np.ndarray:
+        filled = np.zeros((_ROWS_PER_CALL, architecture.columns), np.float32)
+        filled[: len(rows)] = np.clip(rows, -_FARTHEST, _FARTHEST)
         blocks = filled.reshape(_BLOCKS_PER_CALL, _BLOCK_ROWS, -1)
-        found = apply(padded, np.float32(architecture.key_dim), blocks, -(-rows // _BLOCK_ROWS))
-        answers[span] = np.asarray(found).reshape(len(filled), -1)[:rows]
+        outputs = apply(padded, key_dim, blocks, math.ceil(len(rows) / _BLOCK_ROWS))
+        return np.asarray(outputs).reshape(_ROWS_PER_CALL, -1)[: len(rows)]
 
-    thread_map(answer, slices(len(table), _BLOCKS_PER_CALL * _BLOCK_ROWS), n_jobs)
-    return answers
+    def forward(table: np.ndarray, n_jobs: int | None) -> np.ndarray:
+        parts = [table[span] for span in slices(len(table), _ROWS_PER_CALL)]
+        no_rows = np.empty((0, architecture.outputs))
+        return np.concatenate([no_rows, *thread_map(one_call, parts, n_jobs)])
+
+    return forward

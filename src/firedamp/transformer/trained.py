@@ -1,6 +1,9 @@
 """A trained network, as plain arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +23,14 @@ class TrainedNetwork:
 
     def __call__(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """Return the outputs for scaled rows, shaped (row, output)."""
+        return self._forward(table, n_jobs)
+
+    @cached_property
+    def _forward(self) -> Callable[[np.ndarray, int | None], np.ndarray]:
         from firedamp.transformer import inference  # a model with no network never imports JAX
 
-        return inference.outputs(self.architecture, self.params, table, n_jobs)
+        return inference.forward_function(self.architecture, self.params)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the fields, and not the compiled function."""
+        return {"architecture": self.architecture, "params": self.params}
