@@ -17,9 +17,11 @@ import pandas as pd
 
 from firedamp._blas import single_threaded_blas
 from firedamp._threads import thread_count, thread_pool
-from firedamp.models import kernel_machine, selection, tuning
+from firedamp.models import selection
+from firedamp.models.hybrid import tuning
+from firedamp.models.hybrid.tuning import fitness
+from firedamp.models.kernel import machine as kernel_machine
 from firedamp.models.task import Task
-from firedamp.models.tuning import fitness
 from firedamp.optimize import Int, search
 from firedamp.study.simulator import TARGET, simulate
 

@@ -2,7 +2,8 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from firedamp import AFTTransformerLSSVR, AFTTransformerSVC
-from firedamp.models import hybrid, tuning
+from firedamp.models.hybrid import model as hybrid
+from firedamp.models.hybrid import tuning
 from firedamp.optimize import Int
 from firedamp.svm import LSSVC, LSSVR, LSSVRCV, SVC, SVCCV
 from firedamp.transformer import TransformerFeatures

@@ -7,7 +7,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from firedamp import AFTTransformerLSSVR, AFTTransformerSVC
-from firedamp.models import hybrid, tuning
+from firedamp.models.hybrid import model as hybrid
+from firedamp.models.hybrid import tuning
 from firedamp.models.task import Task
 from firedamp.transformer import training, xla
 

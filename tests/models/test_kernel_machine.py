@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from scipy.optimize import check_grad
 
 from firedamp import AFTTransformerLSSVR
-from firedamp.models import kernel_machine, relevance
 from firedamp.models.decision import Decision
+from firedamp.models.kernel import machine as kernel_machine
+from firedamp.models.kernel import relevance
 from firedamp.models.scaling import Scaling
 from firedamp.models.task import Task
 from firedamp.svm import LSSVRCV, rbf

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import firedamp
-from firedamp.models import tuning
+from firedamp.models.hybrid import tuning
 from firedamp.study import record
 from firedamp.study.simulator import TARGET
 

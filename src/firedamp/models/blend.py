@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firedamp.models.hybrid import Hybrid
-from firedamp.models.kernel_machine import KernelMachine
+from firedamp.models.hybrid.model import Hybrid
+from firedamp.models.kernel.machine import KernelMachine
 from firedamp.models.trend import Trend
 
 

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from firedamp import _validation as check
-from firedamp.models import selection, tuning
+from firedamp.models import selection
+from firedamp.models.hybrid import tuning
 from firedamp.models.probabilities import reweighted
 from firedamp.models.task import Task
 

@@ -7,10 +7,12 @@ import numpy as np
 
 from firedamp._blas import single_threaded_blas
 from firedamp.factors.correlation import significant
-from firedamp.models import hybrid, kernel_machine, tuning
 from firedamp.models.blend import Blend
-from firedamp.models.hybrid import Candidate, Hybrid, Inputs
-from firedamp.models.kernel_machine import KernelMachine
+from firedamp.models.hybrid import model as hybrid
+from firedamp.models.hybrid import tuning
+from firedamp.models.hybrid.model import Candidate, Hybrid, Inputs
+from firedamp.models.kernel import machine as kernel_machine
+from firedamp.models.kernel.machine import KernelMachine
 from firedamp.models.task import FOLDS, Task
 from firedamp.models.trend import Trend
 from firedamp.optimize import Result

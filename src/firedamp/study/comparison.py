@@ -108,7 +108,9 @@ def on_functions(names: Any, dimension: int, budget: Budget, out: Path, executor
 @single_threaded_blas()
 def on_table(options: Options, budget: Budget, out: Path, executor: Any, tell: OnProgress) -> Comparison:
     """Every run searches the same objective, so that only the optimiser's seed differs."""
-    from firedamp.models import kernel_machine, selection, tuning
+    from firedamp.models import selection
+    from firedamp.models.hybrid import tuning
+    from firedamp.models.kernel import machine as kernel_machine
     from firedamp.study import fitting
     from firedamp.study.dataset import prepare
 

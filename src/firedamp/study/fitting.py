@@ -7,8 +7,8 @@ import numpy as np
 from firedamp.evaluate.splits import capped_sample
 from firedamp.models import selection
 from firedamp.models.decision import Decision
+from firedamp.models.hybrid.tuning import Search
 from firedamp.models.task import FOLDS, Task
-from firedamp.models.tuning import Search
 from firedamp.study.dataset import Dataset
 from firedamp.study.guard import Guard
 from firedamp.study.options import Options

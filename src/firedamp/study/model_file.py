@@ -9,8 +9,8 @@ from firedamp.errors import InputError
 from firedamp.limits.rules import Limits, Rule
 from firedamp.models.blend import Blend
 from firedamp.models.decision import Decision
-from firedamp.models.hybrid import Hybrid, Inputs
-from firedamp.models.kernel_machine import Expansion, KernelMachine
+from firedamp.models.hybrid.model import Hybrid, Inputs
+from firedamp.models.kernel.machine import Expansion, KernelMachine
 from firedamp.models.scaling import Scaling
 from firedamp.models.trend import Trend
 from firedamp.saved.networks_v1 import networks_from_v1

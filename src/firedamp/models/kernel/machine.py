@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 
 from firedamp._numba import kernel
 from firedamp._threads import thread_map
-from firedamp.models import relevance
+from firedamp.models.kernel import relevance
 from firedamp.models.probabilities import softmax
 from firedamp.models.scaling import Scaling
 from firedamp.models.task import Task

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firedamp.evaluate.splits import as_splits
-from firedamp.models import heads
+from firedamp.models.hybrid import heads
 from firedamp.models.probabilities import reweighted, softmax
 from firedamp.models.scaling import Scaling
 from firedamp.models.task import Task

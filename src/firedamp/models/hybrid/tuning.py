@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from firedamp._threads import thread_map, thread_pool
-from firedamp.models import heads, hybrid
-from firedamp.models.hybrid import Candidate, Inputs, Recipe
+from firedamp.models.hybrid import heads
+from firedamp.models.hybrid import model as hybrid
+from firedamp.models.hybrid.model import Candidate, Inputs, Recipe
 from firedamp.models.probabilities import softmax
 from firedamp.models.task import Task
 from firedamp.optimize import AFTPlus, Float, Int, Progress, Result, search

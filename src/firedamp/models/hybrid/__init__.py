@@ -1,0 +1,1 @@
+"""Transformers whose outputs feed an SVM, and the search for their settings."""
