@@ -49,7 +49,7 @@ def test_a_damaged_array_is_refused_or_changes_no_answer(tmp_path, name, version
         except firedamp.InputError:
             continue
     # Version 1 has no checksums, and does not say how many held-out errors there were.
-    assert len(opened) <= (16 if version == 1 else 0)
+    assert len(opened) <= (4 if version == 1 else 0)
     for model in opened:
         columns = expected.columns.difference(["lower", "upper"])
         pd.testing.assert_frame_equal(model.assess(ROWS)[columns], expected[columns])

@@ -10,7 +10,7 @@ import pytest
 
 import firedamp
 from firedamp.demo.simulator import TARGET
-from firedamp.models import tuning
+from firedamp.models.hybrid import tuning
 from firedamp.study import json_output
 
 STORED = Path(__file__).parents[1] / "data"
@@ -20,7 +20,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@pytest.mark.parametrize("name", ["grades-v1", "forecast-v1"])
+@pytest.mark.parametrize("name", ["grades-v1", "forecast-v1", "paper-v1", "hybrid-forecast-v1"])
 def test_a_model_of_each_format_version_still_gives_its_answers(name, command):
     expected = pd.read_csv(STORED / f"{name}-answers.csv")
     found = pd.read_csv(io.StringIO(command("predict", STORED / f"{name}.firedamp", STORED / "simulated-rows.csv").out))

@@ -103,7 +103,9 @@ def on_functions(
 @single_threaded_blas()
 def on_table(options: Options, budget: Budget, out: Path, executor: Any, tell: OnProgress) -> Comparison:
     """Every run searches the same objective, so that only the optimiser's seed differs."""
-    from firedamp.models import kernel_machine, selection, tuning
+    from firedamp.models import selection
+    from firedamp.models.hybrid import tuning
+    from firedamp.models.kernel import machine as kernel_machine
     from firedamp.study import fitting
     from firedamp.study.dataset import prepare
 
@@ -113,12 +115,12 @@ def on_table(options: Options, budget: Budget, out: Path, executor: Any, tell: O
     encoder, _, task = fitting.make_task(dataset, dataset.own_rows, options.seed)
     table = encoder(dataset.coded)
     inputs, recipe = selection.prepare_hybrid(table, kernel_machine.fit(table, task, None)[0], "hybrid")
-    trial, histories = tuning.Trial.of(table, task, inputs, recipe), dict[str, list[np.ndarray]]()
+    objective, histories = tuning.Objective.of(table, task, inputs, recipe), dict[str, list[np.ndarray]]()
     pairs = [(method, seed) for method in budget.methods for seed in budget.seeds]
     for index, (method, seed) in enumerate(pairs):
         tell(f"Searching with {method}", index / len(pairs))
-        search = tuning.Search(method, budget.population, budget.iterations, screen=False, executor=executor)
-        histories.setdefault(method, []).append(tuning.tune(trial, recipe, search, seed, None).history)
+        search = tuning.Search(method, budget.population, budget.iterations, executor=executor)
+        histories.setdefault(method, []).append(tuning.tune(objective, search, seed, None).history)
     problem = "simulated table" if options.is_simulated else "table"
     by_method = {method: np.stack(runs) for method, runs in histories.items()}
     return _finish({problem: by_method}, budget, out, options.is_simulated)

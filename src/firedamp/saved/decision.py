@@ -7,18 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# Where one grade has this share of the rows, always answering it would look like a good model.
-LOPSIDED = 0.8
+from firedamp.models.task import class_weights
+
 UNDER_CALL_COST = 1.5
 # Where grades overlap widely, leaning to the severe side moves many answers. It may cost this much accuracy.
 MOST_ACCURACY_SPENT = 0.01
-
-
-def class_weights(counts: np.ndarray) -> np.ndarray:
-    """Equal, unless the table is lopsided; then each grade counts as much in total as any other."""
-    if counts.max() < LOPSIDED * counts.sum():
-        return np.ones(len(counts))
-    return counts.sum() / (len(counts) * np.maximum(counts, 1))
 
 
 def _cheapest(probabilities: np.ndarray, costs: np.ndarray) -> np.ndarray:

@@ -52,9 +52,12 @@ class Scalar:
 
 @dataclass(frozen=True)
 class Array:
-    """Finite, unless it may have ``gaps``. An array of indices has values ``below`` the size of that axis."""
+    """Finite, unless it may have ``gaps``. An array of indices has values ``below`` the size of that axis.
 
-    axes: Sequence[Axis]
+    With no ``axes``, its shape is for its record's rules to check.
+    """
+
+    axes: Sequence[Axis] | None
     dtype: type = np.float64
     gaps: bool = False
     least: float = -math.inf
@@ -64,9 +67,11 @@ class Array:
         return np.ascontiguousarray(value, self.dtype)
 
     def read(self, stored: Any, sizes: Sizes, where: str) -> np.ndarray:
-        require(isinstance(stored, np.ndarray) and stored.ndim == len(self.axes), where, "has the wrong dimensions")
+        require(isinstance(stored, np.ndarray), where, "is not an array")
+        axes = stored.shape if self.axes is None else self.axes
+        require(stored.ndim == len(axes), where, "has the wrong dimensions")
         require(stored.dtype.kind == np.dtype(self.dtype).kind, where, f"holds {stored.dtype}")
-        for size, axis in zip(stored.shape, self.axes, strict=True):
+        for size, axis in zip(stored.shape, axes, strict=True):
             _check_axis(size, axis, sizes, where)
         array = self.write(stored)
         require((np.isfinite(array) | (np.isnan(array) & self.gaps)).all(), where, "holds NaN or infinity")
@@ -150,5 +155,19 @@ class Record:
         return built
 
 
+@dataclass(frozen=True)
+class OneOf:
+    """One of several records, stored under its name."""
+
+    records: Mapping[str, Record]
+
+    def write(self, value: Any) -> dict[str, Any]:
+        return {name: record.write(value) for name, record in self.records.items() if type(value) is record.build}
+
+    def read(self, stored: Any, sizes: Sizes, where: str) -> Any:
+        ((name, fields),) = stored.items()
+        return self.records[name].read(fields, sizes, f"{where}.{name}")
+
+
 TEXT, FLAG, NUMBER = Scalar(str), Scalar(bool), Scalar(float)
-POSITIVE, COUNT = Scalar(float, least=np.finfo(float).tiny), Scalar(int, least=1)
+POSITIVE = Scalar(float, least=1e-300)

@@ -7,19 +7,18 @@ The axes are: the table's ``columns``; the ``inputs`` that encode them; those ``
 the model's ``outputs``, which are the grades that training rows had, or one forecast.
 """
 
-from typing import Any
 
 import numpy as np
 
 from firedamp.limits.rules import Limits, Rule
 from firedamp.models.blend import Blend
-from firedamp.models.hybrid import Hybrid, Inputs
-from firedamp.models.kernel_machine import Expansion, KernelMachine
+from firedamp.models.hybrid.heads import Regression
+from firedamp.models.hybrid.model import Hybrid
+from firedamp.models.kernel.machine import Expansion, KernelMachine
 from firedamp.models.scaling import KNOTS, Scaling
 from firedamp.models.trend import Trend
 from firedamp.saved.decision import Decision
 from firedamp.saved.fields import (
-    COUNT,
     FLAG,
     NUMBER,
     POSITIVE,
@@ -28,21 +27,22 @@ from firedamp.saved.fields import (
     ByName,
     ListOf,
     Maybe,
+    OneOf,
     Record,
     Scalar,
     Sizes,
 )
 from firedamp.saved.guard import Guard
 from firedamp.saved.model import TableModel
-from firedamp.svm import LSSVR, SVC
 from firedamp.svm.one_vs_one import Machine
 from firedamp.tables.columns import Column
 from firedamp.tables.encoder import Encoder
 from firedamp.tables.grades import Grades
-from firedamp.transformer.ensemble import Ensemble
-from firedamp.transformer.weights import Weights
+from firedamp.transformer.architecture import Architecture
+from firedamp.transformer.trained import TrainedNetwork
 
 _SHARE = Scalar(float, least=0, most=1)
+_NETWORK_SIZE = Scalar(int, least=1, most=100_000)
 _NAMES = ListOf(TEXT)
 
 _COLUMN = Record(
@@ -94,74 +94,70 @@ _KERNEL_MACHINE = Record(
     {"expansions": ListOf(_EXPANSION, 2), "link": Maybe(Array([2], least=1e-9)), "relevance": Array(["kept"])},
     rules={"has the wrong link": lambda machine, sizes: (machine.link is None) == (sizes["outputs"] == 1)},
 )
+_ARCHITECTURE = Record(
+    Architecture,
+    dict.fromkeys(["columns", "outputs", "num_heads", "key_dim", "units_fc1", "d_model", "layers"], _NETWORK_SIZE),
+)
 
 
-def _head(svm: Machine | None, lssvm: dict[str, Any] | None) -> Any:
-    head = SVC() if svm else LSSVR()
-    vars(head).update(
-        {"machine_": svm, "classes_": np.arange(len(svm.class_starts) - 1), "n_features_in_": svm.vectors.shape[1]}
-        if svm
-        else {**lssvm, "n_features_in_": lssvm["support_vectors_"].shape[1]}
-    )
-    return head
+def _has_its_parameters(network: TrainedNetwork, sizes: Sizes) -> bool:
+    architecture = network.architecture
+    expected = {name: parameter.shape for name, parameter in architecture.parameters().items()}
+    fits_the_model = (architecture.columns, architecture.outputs) == (sizes["tokens"], sizes["outputs"])
+    return fits_the_model and {name: array.shape for name, array in network.params.items()} == expected
 
 
-class _Head:
-    svm = Record(
-        Machine,
-        {
-            "gamma": POSITIVE,
-            "vectors": Array(["vectors", "features"]),
-            "class_starts": Array(["starts"], np.int64),
-            "coefficients": Array(["rivals", "vectors"]),
-            "intercepts": Array(["pairs"]),
-            "slopes": Array(["pairs"]),
-        },
-    )
-    lssvm = Record(
-        dict,
-        {
-            "gamma_": POSITIVE,
-            "support_vectors_": Array(["vectors", "features"]),
-            "dual_coef_": Array([1, "vectors"]),
-            "intercept_": Array([1]),
-        },
-    )
-
-    def write(self, head: Any) -> Any:
-        return (
-            {"svm": self.svm.write(head.machine_), "lssvm": None}
-            if isinstance(head, SVC)
-            else {"svm": None, "lssvm": self.lssvm.write(head)}
-        )
-
-    def read(self, stored: Any, sizes: Sizes, where: str) -> Any:
-        return _head(
-            Maybe(self.svm).read(stored["svm"], sizes, where), Maybe(self.lssvm).read(stored["lssvm"], sizes, where)
-        )
+def _has_every_pair(machine: Machine, sizes: Sizes) -> bool:
+    classes, starts = sizes["outputs"], machine.class_starts
+    counts_vectors = starts[0] == 0 and starts[-1] == len(machine.vectors) and (np.diff(starts) >= 0).all()
+    shape = len(starts), len(machine.coefficients), len(machine.intercepts)
+    return classes > 1 and bool(counts_vectors) and shape == (classes + 1, classes - 1, classes * (classes - 1) // 2)
 
 
-_WEIGHTS = Record(
-    Weights,
+def _feeds_its_head(hybrid: Hybrid, sizes: Sizes) -> bool:
+    raw = len(hybrid.raw_weights)
+    return bool(hybrid.networks) and raw in (0, sizes["kept"]) and sizes["features"] == sizes["outputs"] + raw
+
+
+_NETWORK = Record(
+    TrainedNetwork,
+    {"architecture": _ARCHITECTURE, "parameters": ByName(Array(None, np.float32))},
+    attributes={"parameters": "params"},
+    rules={"has weights of other shapes than its architecture": _has_its_parameters},
+)
+_SVM = Record(
+    Machine,
     {
-        "embedding": Array([2, "tokens", "c"], np.float32),
-        "attention": Array([2, 2, "h", "c", "c"], np.float32),
-        "hidden": Array(["f", "u"], np.float32),
-        "output": Array(["v", "o"], np.float32),
+        "gamma": POSITIVE,
+        "vectors": Array(["vectors", "features"]),
+        "class_starts": Array(["class_starts"], np.int64),
+        "coefficients": Array(["other_classes", "vectors"]),
+        "intercepts": Array(["pairs"]),
+        "slopes": Array(["pairs"]),
     },
-    own_axes="chfuvo",
+    rules={"does not have a machine for each pair of grades": _has_every_pair},
+)
+_LSSVM = Record(
+    Regression,
+    {
+        "gamma": POSITIVE,
+        "centres": Array(["vectors", "features"]),
+        "coefficients": Array(["outputs", "vectors"]),
+        "intercepts": Array([1]),
+    },
 )
 _HYBRID = Record(
     Hybrid,
     {
-        "inputs": Record(
-            Inputs,
-            {"scaling": _SCALING, "tokens": Array(["tokens"], np.int64, below="kept"), "raw_weights": Array(["raw"])},
-        ),
-        "networks": Record(Ensemble, {"members": ListOf(_WEIGHTS), "outputs": COUNT}),
+        "unweighting": Array(["outputs"], least=1e-300),
+        "scaling": _SCALING,
+        "tokens": Array(["tokens"], np.int64, below="kept"),
+        "raw_weights": Array(["raw_weights"]),
+        "networks": ListOf(_NETWORK),
         "learned_weight": POSITIVE,
-        "head": _Head(),
+        "head": OneOf({"svm": _SVM, "lssvm": _LSSVM}),
     },
+    rules={"has a head of another width": _feeds_its_head},
 )
 _BLEND = Record(
     Blend,
@@ -171,7 +167,6 @@ _BLEND = Record(
         "kernel_machine": Maybe(_KERNEL_MACHINE),
         "hybrid": Maybe(_HYBRID),
         "hybrid_share": _SHARE,
-        "unweighting": Array(["outputs"]),
     },
     attributes={"kept": "columns", "kernel_machine": "kernel"},
     rules={

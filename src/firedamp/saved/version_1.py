@@ -87,7 +87,8 @@ def _grades(old: Tree, limits: Limits | None, sample: Cells) -> Grades:
 
 def _guard(old: Tree, columns: list[Column], limits: Limits | None) -> Tree:
     # A column that was empty in training has no range, and is not used.
-    low, high = (np.where(old["used"], old[end], np.nan_to_num(old[end])) for end in ("low", "high"))
+    used, low, high = np.stack([old["used"], old["low"], old["high"]])
+    low, high = np.where(used, [low, high], np.nan_to_num([low, high]))
     least_positive = np.where(low > 0.02 * (high - low), low / 10, 0)
     new = {"low": low, "high": high, "least_positive": least_positive}
     return old | new | {"dangerous_side": dangerous_sides(columns, limits)}
@@ -100,15 +101,58 @@ def _blend(old: Tree) -> Tree:
         "kept": old["columns"],
         "trend": trend,
         "kernel_machine": old["kernel"],
-        "hybrid": None if old["hybrid"] is None else _hybrid(old["hybrid"]),
+        "hybrid": None if old["hybrid"] is None else _hybrid(old["hybrid"], old["unweighting"]),
         "hybrid_share": old["hybrid_share"],
-        "unweighting": old["unweighting"],
     }
 
 
-def _hybrid(old: Tree) -> Tree:
-    head = old["head"]
-    lssvm = (
-        None if "machine_" in head else {k: head[k] for k in ("gamma_", "support_vectors_", "dual_coef_", "intercept_")}
-    )
-    return old | {"head": {"svm": head.get("machine_"), "lssvm": lssvm}}
+def _hybrid(old: Tree, unweighting: np.ndarray) -> Tree:
+    head, networks = old["head"], old["networks"]
+    if "machine_" in head:
+        head = {"svm": head["machine_"]}
+    else:
+        names = {
+            "gamma": "gamma_",
+            "centres": "support_vectors_",
+            "coefficients": "dual_coef_",
+            "intercepts": "intercept_",
+        }
+        head = {"lssvm": {name: head[attribute] for name, attribute in names.items()}}
+    return {
+        **old["inputs"],
+        "networks": [_network(member, networks["outputs"]) for member in networks["members"]],
+        "learned_weight": old["learned_weight"],
+        "head": head,
+        "unweighting": unweighting,
+    }
+
+
+def _network(old: Tree, outputs: int) -> Tree:
+    """Version 1 stored four arrays, with the outputs padded by zeros.
+
+    - ``embedding``, (2, column, channel): the directions, then the positions.
+    - ``attention``, (layer, 2, head, channel, channel): ``W_Q W_K^T / sqrt(key_dim)``, then ``W_V W_O^T``.
+    - ``hidden`` and ``output``: a dense layer's kernel, with its bias as a last row.
+    """
+    (direction, position), hidden, output = old["embedding"], old["hidden"], old["output"][:, :outputs]
+    layers, _, heads, channels, _ = old["attention"].shape
+    if layers != 2 or not np.isfinite(old["output"]).all():
+        raise ValueError("a network lacks a layer, or holds NaN")
+    parameters = {
+        "direction": direction,
+        "position": position,
+        "hidden_kernel": hidden[:-1],
+        "hidden_bias": hidden[-1],
+        "output_kernel": output[:-1],
+        "output_bias": output[-1],
+    }
+    # Only products of weights were stored. Each is itself times the identity.
+    identity = np.tile(np.eye(channels), (heads, 1, 1))
+    for layer, (query_key, value_out) in enumerate(old["attention"]):
+        parameters[f"query_{layer}"], parameters[f"key_{layer}"] = query_key * np.sqrt(channels), identity
+        parameters[f"value_{layer}"], parameters[f"out_{layer}"] = value_out, identity
+    sizes = {"columns": len(direction), "outputs": outputs, "num_heads": heads, "units_fc1": hidden.shape[1]}
+    return {
+        "architecture": sizes | {"key_dim": channels, "d_model": channels, "layers": layers},
+        "parameters": parameters,
+    }

@@ -2,10 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
 from firedamp.models.selection import Fit
-from firedamp.models.tuning import DROPPED
 from firedamp.saved.model import TableModel
 from firedamp.study.results import ErrorCosts, ForecastInterval, ModelSummary, SearchSummary
 
@@ -35,13 +32,11 @@ def search_summary(fit: Fit) -> SearchSummary | None:
     if (search := fit.search) is None:
         return None
     tried = search.trials[~search.trials["cached"]].drop(columns="cached")
-    dropped = tried["value"] >= DROPPED
     return SearchSummary(
         best=search.x,
         fitness=search.fun,
         candidates_tried=search.nfev,
         failures=search.failures,
-        dropped=int(dropped.sum()),
-        history=np.where(search.history < DROPPED, search.history, np.nan),
-        trials=tried[~dropped].to_dict("list"),
+        history=search.history,
+        trials=tried.to_dict("list"),
     )

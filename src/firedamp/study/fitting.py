@@ -9,9 +9,8 @@ from firedamp.evaluate.splits import capped_sample
 from firedamp.limits.rules import Limits
 from firedamp.models import selection
 from firedamp.models.blend import Blend
+from firedamp.models.hybrid.tuning import Search
 from firedamp.models.task import FOLDS, Task
-from firedamp.models.tuning import Search
-from firedamp.saved import decision
 from firedamp.saved.decision import Decision
 from firedamp.saved.guard import Guard
 from firedamp.saved.model import TableModel, with_absent_grades
@@ -26,7 +25,7 @@ _ROWS_FOR_EFFECTS = 300
 def search_settings(options: Options, searches: int) -> Search:
     """The default budget is shared by the ``searches`` of nested validation."""
     if options.budget == "paper":
-        search = Search("aft", population=30, iterations=350, screen=False)
+        search = Search("aft", population=30, iterations=350)
     else:
         effort = (1.0 if options.budget == "default" else 0.05) / searches
         search = Search(population=30 if effort > 0.5 else 10, effort=effort)
@@ -41,7 +40,6 @@ def make_task(dataset: Dataset, rows: np.ndarray, seed: int) -> tuple[Encoder, n
     if dataset.grades is not None:
         present = targets.any(axis=0)
         targets = targets[:, present]
-        weights = targets @ decision.class_weights(targets.sum(axis=0))
     groups = None if dataset.groups is None else dataset.groups[rows]
     if groups is None and dataset.times is not None:
         # Neighbours in time are alike, so shuffled inner folds would favour whichever model memorises them.

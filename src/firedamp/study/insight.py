@@ -1,12 +1,14 @@
 """What the report shows of why: Shapley values, permutation importance and the factor measures."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from firedamp.evaluate.splits import capped_sample
 from firedamp.explain import Explanation, permutation_importance, shap_values
 from firedamp.explain.players import Players
+from firedamp.models.hybrid import heads
 from firedamp.saved import explaining
 from firedamp.saved.model import TableModel
 from firedamp.study import factor_table
@@ -39,11 +41,12 @@ def _extracted_shap(dataset: Dataset, model: TableModel, searched: Fitted, rows:
         outputs, explained = ["the forecast"], "the LS-SVM's output"
     else:
         outputs = np.array(dataset.grades.names)[searched.model.present].tolist()
-        explained = f"the SVM's score for {outputs[-1]}"
+        explained = f"the SVM's probability of {outputs[-1]}"
     groups = {f"feature for {name}": [k] for k, name in enumerate(outputs)}
     if points.shape[1] > len(outputs):
         groups["raw columns together"] = list(range(len(outputs), points.shape[1]))
-    explanation = shap_values(fit.hybrid.head, points, background, groups=groups).for_output()
+    head, coalitions = partial(heads.outputs, fit.hybrid.head), max(_COALITIONS, 4 * len(groups))
+    explanation = shap_values(head, points, background, groups=groups, max_evals=coalitions).for_output()
     data = explanation.data.copy()
     data[:, len(outputs) :] = np.nan  # the mean of unlike columns is no reading
     return replace(explanation, data=data, output_names=[explained])

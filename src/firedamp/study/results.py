@@ -104,13 +104,12 @@ class LimitsSummary:
 
 @dataclass(frozen=True)
 class SearchSummary:
-    """``history`` is the best fitness by iteration, and ``trials`` the columns of the candidates trained in full."""
+    """``history`` is the best fitness by iteration, and ``trials`` the columns of the candidates."""
 
     best: dict[str, float]
     fitness: float
     candidates_tried: int
     failures: int
-    dropped: int
     history: np.ndarray
     trials: dict[str, list[object]]
 

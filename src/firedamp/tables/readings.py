@@ -153,7 +153,7 @@ def _bare_but_like_another_unit(values: np.ndarray, cells: list[Number | None], 
     for unit in {cell.unit for cell in cells if cell and cell.unit} if bare and usual_unit else ():
         typed = [cell.value for cell in cells if cell and cell.unit == unit and cell.value > 0]
         if typed and units.can_convert(unit, usual_unit):
-            scales = np.abs([np.median(typed), units.convert(np.median(typed), unit, usual_unit)])
+            scales = np.abs(np.append(np.median(typed), units.convert(np.median(typed), unit, usual_unit)))
             to_typed, to_converted = np.abs(np.log(values[bare] / scales[:, None]))
             doubtful += [bare[place] for place in np.flatnonzero(to_typed < to_converted - 1e-6)]
     return doubtful

@@ -1,25 +1,44 @@
 """The kernel machine on top of the Transformer: an SVM for grades, an LS-SVM for quantities."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from firedamp.evaluate.splits import as_splits
 from firedamp.models.task import Task
-from firedamp.svm import LSSVR, LSSVRCV, SVC, SVCCV
+from firedamp.svm import LSSVR, LSSVRCV, SVC, SVCCV, rbf
+from firedamp.svm.one_vs_one import Machine
 
 _ROWS_FOR_GRID = {True: 3000, False: 1000}
 _ROWS_FOR_FIT = {True: 10_000, False: 4000}
 
 
-def fit(features: np.ndarray, task: Task, C: float, gamma: float, n_jobs: int | None) -> SVC | LSSVR:
+class Regression(NamedTuple):
+    """A fitted LS-SVM: ``exp(-gamma |x - centres|^2) @ coefficients.T + intercepts``."""
+
+    gamma: float
+    centres: np.ndarray
+    coefficients: np.ndarray
+    intercepts: np.ndarray
+
+
+Head = Machine | Regression
+
+
+def fit(features: np.ndarray, task: Task, C: float, gamma: float, n_jobs: int | None) -> Head:
     rows = task.sample(_ROWS_FOR_FIT[task.classifies])
-    head = SVC(C, gamma, n_jobs=n_jobs) if task.classifies else LSSVR(C, gamma, n_jobs=n_jobs)
-    return head.fit(features[rows], task.y[rows], task.weights[rows])
+    data = features[rows], task.y[rows], task.weights[rows]
+    if task.classifies:
+        return SVC(C, gamma, n_jobs=n_jobs).fit(*data).machine_
+    fitted = LSSVR(C, gamma, n_jobs=n_jobs).fit(*data)
+    return Regression(gamma, fitted.support_vectors_, fitted.dual_coef_, fitted.intercept_)
 
 
-def outputs(head: SVC | LSSVR, features: np.ndarray) -> np.ndarray:
-    return head.predict_proba(features) if isinstance(head, SVC) else head.predict(features)[:, None]
+def outputs(head: Head, features: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+    """Return a probability for each class, or one column of forecasts."""
+    if isinstance(head, Machine):
+        return head.probabilities(head.decisions(features, n_jobs))
+    return rbf.expansion(features, rbf.pack(head.centres), head.gamma, head.coefficients, n_jobs) + head.intercepts
 
 
 def fold_outputs(
@@ -37,7 +56,7 @@ def fold_outputs(
     if task.classifies and len(present) == 1:
         out[:, present] = 1
     else:
-        out[:, present] = outputs(fit(features[train], task.take(train), C, gamma, n_jobs), features[test])
+        out[:, present] = outputs(fit(features[train], task.take(train), C, gamma, n_jobs), features[test], n_jobs)
     return out
 
 
