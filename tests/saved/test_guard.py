@@ -24,7 +24,12 @@ def test_a_minimum_near_zero_does_not_let_another_unit_through():
 
 @pytest.mark.parametrize(
     ("readings", "expected"),
-    [([0, 1] * 20 + [-999], (0, 1)), ([0, 1, 5] * 9, (0, 5)), ([0] * 20 + [*range(100, 120)], (0, 119))],
+    [
+        ([0, 1] * 20 + [-999], (0, 1)),
+        ([-5, -2.4, -2.3, -2.2, 0] * 9, (-5, 0)),
+        ([0, 1, 5] * 9, (0, 5)),
+        ([0] * 20 + [*range(100, 120)], (0, 119)),
+    ],
 )
 def test_values_that_many_rows_have_are_not_odd(readings, expected):
     assert usual_range(np.array(readings, float)) == expected

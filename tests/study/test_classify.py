@@ -93,7 +93,9 @@ def test_each_way_of_splitting_holds_out_the_right_rows(study, outburst, tmp_pat
 
     assert held("--split", "order").tolist() == list(range(168, 240))
     assert held("--time", "day").tolist() == list(range(72))
-    assert set(np.bincount(held("--group", "face") % 10)) == {0, 24}
+    options = Options(TableFile(tmp_path / "table.csv"), TARGET, True, group="face")
+    for split in validation.plan(prepare(options), options).splits:
+        assert not set(split.train % 10) & set(split.test % 10)
     pd.concat([table[:5], simulate(30, seed=9).assign(face=1)]).iloc[:, ::-1].to_csv(
         tmp_path / "other.csv", index=False
     )
@@ -122,11 +124,6 @@ def test_gaps_are_counted_and_text_is_used(study, outburst):
         (lambda table: table, ["--order", "0.1,1"], ["--order", "0.6"]),
         (lambda table: table.assign(**{TARGET: 1}), [], ["only the grade"]),
         (lambda table: table[:8], [], ["Too few rows"]),
-        (
-            lambda table: table.assign(holes=table[TARGET].map({"0.1": 0, "0.6": 12, "1": 20})),
-            [],
-            ["'holes' is a copy"],
-        ),
         (lambda table: table[[TARGET]].assign(no=range(240)), [], ["No column can be a feature"]),
     ],
 )

@@ -86,7 +86,11 @@ def test_a_full_disk_leaves_the_earlier_outputs_whole(study, outburst, tmp_path,
 
 
 def test_an_interrupted_search_resumes_to_the_same_model(study, outburst, tmp_path, monkeypatch):
-    options, calls, fitness = ["--model", "hybrid", "--population", 3, "--iterations", 2], [], tuning.fitness
+    options, calls, fitness = (
+        ["--model", "hybrid", "--split", "order", "--population", 3, "--iterations", 2],
+        [],
+        tuning.fitness,
+    )
 
     def counted(candidate, trial):
         calls.append(candidate)

@@ -73,6 +73,5 @@ def test_the_factor_ranking_ignores_units_and_row_order(emission, command, tmp_p
     assert "0.9830" in command("factors", tmp_path / "table.csv", "--target", TARGET).out
 
 
-def test_words_and_copies_are_refused_as_a_target(emission, study):
+def test_words_are_refused_as_a_target(emission, study):
     assert study("regress", emission.assign(**{TARGET: ["low", "high"] * 9}), TARGET).refused("firedamp classify")
-    assert study("regress", emission.assign(litres=1000 * emission[TARGET]), TARGET).refused("'litres' is a copy")

@@ -29,7 +29,7 @@ def test_the_pages_are_whole_and_load_nothing(outburst_demo, emission_demo):
         assert page.tags.count("svg") == figures
         assert all(link.startswith(("#", "data:")) for link in page.links)
         opening = "".join(page.text).split("The table")[0]
-        assert all(words in opening for words in (first, "held-out rows", "baseline", "matter most"))
+        assert all(words in opening for words in (first, "Fit for use", "held-out rows", "baseline", "matter most"))
 
 
 def test_users_text_stays_text(study, outburst, tmp_path):
@@ -82,12 +82,15 @@ def test_results_keep_their_keys(study, outburst, outburst_demo, emission_demo):
     always = "task target simulated grades data model validation limits search repeat seconds"
     assert " ".join(study("classify", outburst, TARGET)) == always
     assert (
-        set(graded) == set(forecast) == {*always.split(), "baselines", "baselines_left_out", "explanation", "factors"}
+        set(graded)
+        == set(forecast)
+        == {*always.split(), "baselines", "against_baselines", "baselines_left_out", "explanation", "factors"}
     )
-    assert set(graded["model"]) - set(forecast["model"]) == {"costs", "severe_threshold"}
+    assert set(graded["model"]) - set(forecast["model"]) == {"costs", "severe_threshold", "recall"}
     assert set(forecast["model"]) - set(graded["model"]) == {"interval_level", "interval_half_width"}
     assert " ".join(forecast["validation"]) == (
-        "method repeated_rows_dropped rows rmse mae r2 mape predicted relative_errors row_numbers true"
+        "method reason skill assessed_share repeated_rows_dropped "
+        "rows rmse mae r2 mape predicted relative_errors row_numbers true"
     )
     assert " ".join(graded["baselines"]["majority class"]) == (
         "rows accuracy accuracy_interval balanced_accuracy log_loss kappa auc recall confusion_matrix per_class "

@@ -35,7 +35,7 @@ Population = Annotated[int | None, Option(min=2, max=10_000, metavar="N", help="
 Iterations = Annotated[int | None, Option(min=0, max=1_000_000, metavar="N", help="Generations after the first.")]
 Report = Annotated[bool, Option(help="Fit baselines, explain, and write report.html.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Train candidates on this Dask cluster.")]
-Split = Annotated[Literal["random", "order"], Option(help="'order' holds out the last 30% of the rows.")]
+Split = Annotated[Literal["auto", "random", "order"], Option(help="By default, in order if the rows are in sequence.")]
 Time = Annotated[str | None, Option(metavar="COL", help="Hold out the latest 30% by this column.")]
 Group = Annotated[str | None, Option(metavar="COL", help="Hold out whole faces or mines.")]
 Validate = Annotated[Path | None, Option(metavar="TABLE", help="Train on all rows, and validate on this table.")]

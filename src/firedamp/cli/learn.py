@@ -42,7 +42,7 @@ def _command(name: str, description: str) -> Callable[..., None]:
         population: take.Population = None,
         iterations: take.Iterations = None,
         seed: take.Seed = 0,
-        split: take.Split = "random",
+        split: take.Split = "auto",
         time: take.Time = None,
         group: take.Group = None,
         validate: take.Validate = None,

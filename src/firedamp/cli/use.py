@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def _open(model: Path, table: Path, out: Path | None) -> "TableModel":
+    from firedamp.saved.assessment import NO_SKILL
     from firedamp.saved.model_file import FILE_NAME, load
 
     model = model / FILE_NAME if model.is_dir() else model
@@ -24,6 +25,8 @@ def _open(model: Path, table: Path, out: Path | None) -> "TableModel":
     loaded = load(model)
     if loaded.simulated:
         terminal.say("This model was trained on SIMULATED data. Do not act on its answers.", aside=True)
+    if not loaded.fit_for_use:
+        terminal.say(f"NOT FIT FOR USE: {NO_SKILL}.", aside=True)
     return loaded
 
 

@@ -53,3 +53,8 @@ def capped_sample(strata: np.ndarray, limit: int, seed: int) -> np.ndarray:
         return np.arange(len(strata))
     places, _ = positions(strata, np.arange(len(strata)), seed)
     return np.flatnonzero(places < np.maximum(limit / len(strata), 20 / np.bincount(strata)[strata]))
+
+
+def stretches(times: np.ndarray, count: int) -> np.ndarray:
+    """Number the rows by ``count`` consecutive stretches of about equal length, with equal times in one."""
+    return np.searchsorted(np.sort(times), times) * count // len(times)

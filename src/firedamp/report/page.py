@@ -64,7 +64,7 @@ def _validation(results: Results) -> list[Block]:
 def _limits(limits: LimitsSummary) -> list[Block]:
     counts = (
         f"Of the held-out rows, {limits.reached:,} reached a limit and {limits.not_assessed:,} lacked a reading. "
-        "The model may add an alarm; it never lowers one. Reaching no limit does not mean safe."
+        "The model never lowers an alarm. Reaching no limit does not mean safe."
     )
     blocks: list[Block] = [counts, tables.limit_rules(limits)]
     if limits.comparison:

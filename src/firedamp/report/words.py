@@ -1,7 +1,7 @@
 """The findings in plain words, for the page and the terminal alike."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from firedamp.study.results import (
@@ -10,6 +10,7 @@ from firedamp.study.results import (
     FactorResults,
     ForecastResults,
     GradingResults,
+    RecallGoal,
     Results,
     Scores,
     StudyResults,
@@ -103,36 +104,56 @@ def _grading_errors(results: GradingResults) -> str:
     return f"{missed} In all it graded {too_low} too low and {severity.over_calls:,} too high."
 
 
-def _against_baselines(results: Results) -> str:
+def _fitness(results: Results) -> str:
+    skill = results.validation.skill
+    shown = percent if isinstance(results, GradingResults) else number
+    trivial = "always giving one grade" if isinstance(results, GradingResults) else "always forecasting the median"
+    compared = (
+        f"{skill.measure} {shown(skill.model)}, against {shown(skill.trivial)} for {trivial} "
+        f"(a gain of {shown(skill.gain.mean)}; 95% interval {shown(skill.gain.low)} to {shown(skill.gain.high)})"
+    )
+    if skill.fit_for_use:
+        return f"Fit for use: it beats the trivial answer beyond chance, with {compared}."
+    return f"NOT FIT FOR USE: it does not clearly beat the trivial answer, with {compared}. It gives no calm verdict."
+
+
+def _recall(goal: RecallGoal, worst: str) -> str:
+    rows = f"{counted(goal.severe_rows, 'row')} of grade {worst}"
+    if goal.supported >= goal.goal:
+        return f"The {rows} support the recall of {goal.goal:.0%} that was asked for, on average over new rows."
+    remedy = f"{goal.goal:.0%} needs {goal.rows_needed:,} such rows" if goal.rows_needed else "no number supports 100%"
+    return f"With {rows}, expect a recall of about {goal.supported:.0%} on new rows; {remedy}."
+
+
+def _against_baselines(results: Results, outcomes: Mapping[str, str]) -> str:
     if isinstance(results, ForecastResults):
-        errors = {name: scores.rmse for name, scores in models(results).items()}
-        return _ranked("RMSE", errors, number, higher_is_better=False)
-    own = results.validation.scores
-    # Where one grade has most rows, always answering it would be accurate.
-    if own.confusion_matrix.sum(axis=1).max() >= 0.8 * own.rows:
-        balanced = {name: scores.balanced_accuracy for name, scores in models(results).items()}
-        return _ranked("balanced accuracy", balanced, percent, higher_is_better=True)
-    accuracies = {name: scores.accuracy for name, scores in models(results).items()}
-    return _ranked("accuracy", accuracies, percent, higher_is_better=True)
-
-
-def _ranked(measure: str, values: dict[str, float], shown: Callable[[float], str], higher_is_better: bool) -> str:
-    lead = f"Against the model's {measure} of {shown(values[OURS])}"
-    # The model goes in last, so the stable sort puts it behind any baseline that ties with it.
-    baselines = [name for name in values if name != OURS]
-    best_first = sorted([*baselines, OURS], key=lambda name: values[name], reverse=higher_is_better)
-    if as_good := best_first[: best_first.index(OURS)]:
-        listed = _each_with_its({name: shown(values[name]) for name in as_good})
-        return f"{lead}, these baselines did as well or better: {listed}."
-    runner_up = _each_with_its({name: shown(values[name]) for name in best_first[1:2]})
-    return f"{lead}, no baseline did as well. The best was {runner_up}."
+        measure, shown = "RMSE", {name: number(scores.rmse) for name, scores in models(results).items()}
+    else:
+        measure = results.validation.skill.measure
+        shown = {
+            name: percent(scores.accuracy if measure == "accuracy" else scores.balanced_accuracy)
+            for name, scores in models(results).items()
+        }
+    phrases = {"worse": "is behind", "tie": "ties, within chance, with", "better": "is ahead of"}
+    clauses = [
+        f"{phrase} {_each_with_its({name: shown[name] for name in outcomes if outcomes[name] == outcome})}"
+        for outcome, phrase in phrases.items()
+        if outcome in outcomes.values()
+    ]
+    return f"With its {measure} of {shown[OURS]}, among the baselines the model {'; it '.join(clauses)}."
 
 
 def findings(results: Results) -> list[str]:
     errors = _grading_errors(results) if isinstance(results, GradingResults) else _forecast_errors(results)
-    lines = [_quality(results), errors]
-    if results.rivals:
-        lines.append(_against_baselines(results))
+    lines = [_fitness(results), _quality(results), errors]
+    if isinstance(results, GradingResults) and results.model.answering.recall:
+        lines.append(_recall(results.model.answering.recall, results.grades.names[-1]))
+    lines.append(
+        f"The rows were split so because {results.validation.reason}. "
+        f"Of the held-out ones, {results.validation.assessed_share:.0%} would have been assessed."
+    )
+    if results.rivals and results.rivals.against_baselines:
+        lines.append(_against_baselines(results, results.rivals.against_baselines))
     if results.insight:
         lines.append(f"The factors that matter most are {', '.join(results.insight.explanation.ranking[:3])}.")
     if results.rivals and results.rivals.baselines_left_out:
@@ -178,7 +199,7 @@ def data_notes(results: Results | FactorResults) -> list[str]:
     if data.stray_cells:
         lines.append(f"Of those, words or codes such as -999: {_each_with_its(data.stray_cells)}.")
     if study and (repeats := study.validation.repeated_rows_dropped):
-        lines.append(f"Not scored, being identical to a training row: {counted(repeats, 'held-out row')}.")
+        lines.append(f"Not scored, being a copy or near copy of a training row: {counted(repeats, 'held-out row')}.")
     return lines
 
 

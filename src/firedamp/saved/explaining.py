@@ -12,7 +12,7 @@ from firedamp.explain import Explanation, shap_values
 from firedamp.explain.players import Players
 from firedamp.explain.sampling import least_evals
 from firedamp.limits.rules import NOT_ASSESSED
-from firedamp.saved import predicting
+from firedamp.saved import assessment, predicting
 from firedamp.saved.model import TableModel
 from firedamp.tables import columns, text
 from firedamp.tables.cells import Cells, label_key
@@ -110,7 +110,7 @@ def explain_table(
     players = Players.of(groups, model.feature_names_in_)
     for chunk in table.chunks(model.feature_names_in_):
         coded = model.code(chunk)
-        all_answers = model.assess_coded(chunk, coded)
+        all_answers = assessment.assess(model, chunk, coded)
         for rows in slices(len(chunk), _ROWS_AT_ONCE):
             cells, answers = chunk.take(rows), all_answers.iloc[rows]
             one = explain_coded(model, coded.values[rows], groups, grade, coalitions, seed)

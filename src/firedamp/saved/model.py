@@ -11,13 +11,13 @@ import pandas as pd
 from firedamp.errors import InputError, quoted
 from firedamp.explain.coded import CodedModel
 from firedamp.explain.players import Tables
-from firedamp.limits.rules import NOT_ASSESSED, Limits, add_note
+from firedamp.limits.rules import NOT_ASSESSED, Limits
 from firedamp.models.blend import Blend
 from firedamp.models.explained import of_blend
-from firedamp.saved import verdict
+from firedamp.saved import assessment
 from firedamp.saved.decision import Decision
-from firedamp.saved.guard import Guard
-from firedamp.saved.verdict import Forecast
+from firedamp.saved.guard import Findings, Guard
+from firedamp.saved.novelty import Novelty, Strangeness
 from firedamp.tables import columns
 from firedamp.tables.cells import Cells
 from firedamp.tables.columns import Coded, Column
@@ -25,7 +25,6 @@ from firedamp.tables.encoder import Encoder
 from firedamp.tables.grades import Grades
 from firedamp.tables.reader import TableFile
 
-ASSESSED, EXTRAPOLATED = "assessed", "extrapolated"
 DEFAULT_LEVEL = 0.9
 
 
@@ -34,12 +33,16 @@ class Interval(NamedTuple):
     half_width: float
 
 
-class _Guarded(NamedTuple):
-    """The outputs, NaN where they are withheld; and masks of the rows not assessed, and outside the training range."""
+class Guarded(NamedTuple):
+    """The outputs, NaN where they are withheld, and what the guard found.
+
+    A row is ``unassessed`` if it is incomplete, far outside the training range, or unlike any training row.
+    """
 
     outputs: np.ndarray
     unassessed: np.ndarray
-    outside: np.ndarray
+    findings: Findings
+    strangeness: Strangeness
 
 
 def with_absent_grades(outputs: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -68,14 +71,16 @@ class TableModel:
         The training table's features, and the names of its other columns.
     encoder, blend, present, decision
         Imputation and encoding; the fitted model; a mask of the grades that it was fitted on; the costs of error.
-    guard, limits
-        What training rows looked like; the site's limits, if it gave any.
+    guard, novelty, limits
+        What training rows looked like, column by column and as a whole; the site's limits, if it gave any.
     errors : ndarray or None
         The sorted sizes of a forecast's held-out errors.
     background, indicators
         A few coded training rows and the groups of columns, for explanations.
     simulated : bool
         Whether it learned from simulated data.
+    fit_for_use : bool
+        Whether it beat the trivial answer on held-out rows. If not, it gives no calm verdict.
     """
 
     target: str
@@ -87,11 +92,13 @@ class TableModel:
     present: np.ndarray
     decision: Decision | None
     guard: Guard
+    novelty: Novelty | None
     limits: Limits | None
     errors: np.ndarray | None
     background: np.ndarray
     indicators: dict[str, list[str]]
     simulated: bool
+    fit_for_use: bool
 
     @cached_property
     def feature_names_in_(self) -> list[str]:
@@ -116,7 +123,7 @@ class TableModel:
         ndarray of shape (rows,)
             Grades as text, or ``"not assessed"``; or forecasts, NaN where a reading is missing or in doubt.
         """
-        return self._named_answers(self._guarded(self.code(table)).outputs)
+        return self.named_answers(self.guarded(self.code(table)).outputs)
 
     def predict_proba(self, table: Any) -> np.ndarray:
         """Give each row's probability of each grade.
@@ -133,7 +140,7 @@ class TableModel:
         """
         if self.grades is None:
             raise InputError("This model forecasts a quantity, so it gives no probabilities.")
-        return self._guarded(self.code(table)).outputs
+        return self.guarded(self.code(table)).outputs
 
     def assess(self, table: Any, level: float | None = None) -> pd.DataFrame:
         """Give each row's prediction, status and reason and, if the model has limits, its verdict.
@@ -151,7 +158,7 @@ class TableModel:
             The columns that ``firedamp predict`` adds to the table. A file's rows are indexed by their numbers.
         """
         cells = self._cells(table)
-        return self.assess_coded(cells, self.code(cells), level)
+        return assessment.assess(self, cells, self.code(cells), level)
 
     def interval(self, level: float | None = None) -> Interval:
         """Give the width of a forecast's interval, from the held-out errors.
@@ -215,54 +222,21 @@ class TableModel:
         """A grade's place in ``classes_``, or the forecast."""
         return outputs[:, 0] if self.decision is None else self.decision(outputs)
 
-    def _named_answers(self, outputs: np.ndarray) -> np.ndarray:
+    def named_answers(self, outputs: np.ndarray) -> np.ndarray:
         if self.grades is None:
             return self.answers(outputs)
         return np.where(np.isnan(outputs[:, 0]), NOT_ASSESSED, self.classes_[self.answers(outputs)])
 
-    def _guarded(self, coded: Coded) -> _Guarded:
-        outside, far, incomplete = self.guard.check(coded, self.columns)
-        outputs, unassessed = self.outputs(coded.values), incomplete | far
+    def guarded(self, coded: Coded) -> Guarded:
+        findings, outputs = self.guard.check(coded, self.columns), self.outputs(coded.values)
+        strangeness = self.novelty(coded.values) if self.novelty else Strangeness(*np.zeros((2, len(outputs)), int))
+        unassessed = findings.incomplete | findings.far | (strangeness.ratio > 1) | np.isnan(outputs[:, 0])
         # A forecast for a record reading follows the trend and is worth seeing. A grade has no trend.
-        outputs[incomplete if self.grades is None else unassessed] = np.nan
-        return _Guarded(outputs, unassessed | np.isnan(outputs[:, 0]), outside)
-
-    def assess_coded(self, cells: Cells, coded: Coded, level: float | None = None) -> pd.DataFrame:
-        outputs, unassessed, outside = self._guarded(coded)
-        answers: dict[str, Any] = {"prediction": self._named_answers(outputs)}
-        reasons = np.where(cells.aside, columns.ASIDE, self.guard.reasons(coded, self.columns))
-        judgement, alarms = self.limits and self.limits.judge(cells, [*self.feature_names_in_, *self.ignored]), None
-        if self.grades is None or level is not None:
-            level, half_width = self.interval(level)
-            # Held-out errors say nothing about a row far from every training row.
-            centre = np.where(unassessed, np.nan, outputs[:, 0])
-            forecast = Forecast(outputs[:, 0], centre - half_width, centre + half_width)
-            answers |= {"lower": forecast.lower, "upper": forecast.upper, "level": round(level, 4)}
-            if judgement and self.limits and (rule := self.limits.forecast) and self.errors is not None:
-                chance = verdict.chance_of_limit(rule, forecast, self.errors, judgement.in_zone)
-                answers["chance of limit"] = chance.round(4)
-                judgement, alarms = verdict.with_forecast(judgement, rule, forecast), np.zeros(len(cells), bool)
-        else:
-            answers |= {f"probability {name}": outputs[:, k].round(6) for k, name in enumerate(self.grades.names)}
-            if judgement and self.grades.safe is not None:
-                grades = self.answers(outputs)
-                alarms = verdict.graded_dangerous(self.grades, outputs, grades)
-                add_note(
-                    reasons, alarms & ~self.grades.dangerous[grades], "the dangerous grades are together more probable"
-                )
-            elif judgement and self.grades.in_sequence:  # only a model of file version 1 can be so
-                add_note(reasons, ~cells.aside, "it is not known which end of the grades is safe, so train again")
-                unassessed = np.ones(len(cells), bool)
-        answers["status"] = np.where(unassessed, NOT_ASSESSED, np.where(outside, EXTRAPOLATED, ASSESSED))
-        answers["reason"] = reasons
-        if judgement and self.limits and self.limits.columns:
-            answers["limits"] = np.where(cells.aside, NOT_ASSESSED, judgement.outcome)
-            answers["limits detail"] = np.where(cells.aside, "", judgement.detail)
-        if judgement:
-            answers["verdict"] = verdict.verdicts(judgement, unassessed, alarms)
-        if self.simulated:
-            answers["trained on"] = "simulated data"
-        return pd.DataFrame(answers, cells.frame.index)
+        withheld = findings.incomplete if self.grades is None else unassessed
+        if self.grades is not None and unassessed.any():  # that a row is unusual is no reason to drop its alarm
+            withheld = withheld & (findings.incomplete | findings.far | ~self.grades.dangerous[self.answers(outputs)])
+        outputs[withheld] = np.nan
+        return Guarded(outputs, unassessed, findings, strangeness)
 
     def _coded_model(self, *tables: Any) -> CodedModel:
         """What ``firedamp.explain`` works on. A table that is ``None`` is the stored background."""
@@ -273,6 +247,6 @@ class TableModel:
             Tables(arrays, self.feature_names_in_, Coded.of_numbers, shown),
             "predict" if self.grades is None else "predict_proba",
             self.outputs,
-            lambda rows: self._named_answers(self.outputs(rows)),
+            lambda rows: self.named_answers(self.outputs(rows)),
             lambda points, background: of_blend(self.blend, encoder(points), encoder(background), encoder.sources),
         )

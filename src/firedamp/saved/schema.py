@@ -7,7 +7,6 @@ The axes are: the table's ``columns``; the ``inputs`` that encode them; those ``
 the model's ``outputs``, which are the grades that training rows had, or one forecast.
 """
 
-
 import numpy as np
 
 from firedamp.limits.rules import Limits, Rule
@@ -34,6 +33,7 @@ from firedamp.saved.fields import (
 )
 from firedamp.saved.guard import Guard
 from firedamp.saved.model import TableModel
+from firedamp.saved.novelty import Novelty
 from firedamp.svm.one_vs_one import Machine
 from firedamp.tables.columns import Column
 from firedamp.tables.encoder import Encoder
@@ -63,9 +63,13 @@ _ENCODER = Record(
         "labels": Array(["inputs"], gaps=True),
     },
 )
-_SCALING = Record(
-    Scaling, {"knots": Array(["kept", KNOTS]), "levels": Array(["kept", KNOTS]), "slope": Array(["kept"])}
-)
+
+
+def _scaling(axis: str) -> Record:
+    return Record(Scaling, {"knots": Array([axis, KNOTS]), "levels": Array([axis, KNOTS]), "slope": Array([axis])})
+
+
+_SCALING = _scaling("kept")
 _TREND = Record(
     Trend,
     {
@@ -181,10 +185,23 @@ _GUARD = Record(
     {
         "low": Array(["columns"]),
         "high": Array(["columns"]),
+        "far_below": Array(["columns"]),
+        "far_above": Array(["columns"]),
         "least_positive": Array(["columns"], least=0),
         "used": Array(["columns"], np.bool_),
         "main": Array(["columns"], np.bool_),
+        "usually_missing": Array(["columns"], np.bool_),
         "dangerous_side": Array(["columns"], np.int64),
+    },
+)
+_NOVELTY = Record(
+    Novelty,
+    {
+        "columns": Array(["measured"], np.int64, below="columns"),
+        "scaling": _scaling("measured"),
+        "precision": Array(["measured", "measured"]),
+        "reference": Array(["reference", "measured"]),
+        "thresholds": Array([2], least=1e-9),
     },
 )
 _RULE = Record(
@@ -238,11 +255,13 @@ MODEL = Record(
         "grades_present": Array(["grades"], np.bool_),
         "decision": Maybe(_DECISION),
         "guard": _GUARD,
+        "novelty": Maybe(_NOVELTY),
         "limits": Maybe(_LIMITS),
         "errors": Maybe(Array(["errors"], least=0)),
         "background": Array(["background", "columns"], gaps=True),
         "indicators": ByName(_NAMES),
         "simulated": FLAG,
+        "fit_for_use": FLAG,
     },
     attributes={"ignored_columns": "ignored", "grades_present": "present"},
     rules={

@@ -12,11 +12,12 @@ MAY_BE_REACHED = "limit may be reached"
 
 
 class Forecast(NamedTuple):
-    """``lower`` and ``upper`` are NaN for a row that has no interval."""
+    """``lower`` and ``upper`` are NaN for a row that has no interval. ``widening`` multiplies its errors."""
 
     value: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
+    widening: np.ndarray
 
 
 def graded_dangerous(grades: Grades, probabilities: np.ndarray, answers: np.ndarray) -> np.ndarray:
@@ -42,7 +43,7 @@ def chance_of_limit(rule: Rule, forecast: Forecast, errors: np.ndarray, in_zone:
 
     One error more is counted on each side, so that few rows never give a chance of 0 or 1.
     """
-    lower, upper = (rule.in_column_unit(bound) - forecast.value for bound in rule.bounds(in_zone))
+    lower, upper = ((rule.in_column_unit(bound) - forecast.value) / forecast.widening for bound in rule.bounds(in_zone))
     signed = np.concatenate([-errors[::-1], errors])
     reaching = len(signed) - np.searchsorted(signed, upper, "left") + np.searchsorted(signed, lower, "right")
     return np.where(np.isnan(forecast.upper), np.nan, (reaching + 1) / (len(signed) + 2))

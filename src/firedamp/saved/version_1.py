@@ -46,6 +46,8 @@ def migrate(tree: Tree) -> Tree:
         "grades_present": predictor["present"],
         "decision": decision,
         "guard": _guard(old["guard"], columns, limits),
+        "novelty": None,
+        "fit_for_use": True,
         "limits": None if limits is None else asdict(limits),
     }
 
@@ -89,9 +91,16 @@ def _guard(old: Tree, columns: list[Column], limits: Limits | None) -> Tree:
     # A column that was empty in training has no range, and is not used.
     used, low, high = np.stack([old["used"], old["low"], old["high"]])
     low, high = np.where(used, [low, high], np.nan_to_num([low, high]))
-    least_positive = np.where(low > 0.02 * (high - low), low / 10, 0)
-    new = {"low": low, "high": high, "least_positive": least_positive}
-    return old | new | {"dangerous_side": dangerous_sides(columns, limits)}
+    margin = (high - low) / 4
+    return old | {
+        "low": low,
+        "high": high,
+        "far_below": np.where(low >= 0, np.maximum(low - margin, 0), low - margin),
+        "far_above": high + margin,
+        "least_positive": np.where(low > 0.02 * (high - low), low / 10, 0),
+        "usually_missing": np.zeros(len(used), bool),
+        "dangerous_side": dangerous_sides(columns, limits),
+    }
 
 
 def _blend(old: Tree) -> Tree:

@@ -5,29 +5,31 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from firedamp.errors import InputError, quoted
+from firedamp.evaluate.near_copies import near_copy_groups
 from firedamp.limits import direction
 from firedamp.limits.rules import Judgement, Limits, Rule
 from firedamp.limits.site_file import read_limits
+from firedamp.study import features, ordering
 from firedamp.study.options import Options
+from firedamp.study.ordering import Ordering
 from firedamp.study.results import DataNotes
-from firedamp.tables import columns, dates, grades
+from firedamp.tables import columns, grades
 from firedamp.tables.cells import Cells
 from firedamp.tables.columns import Column
-from firedamp.tables.encoder import MAX_INPUTS
 from firedamp.tables.grades import Grades
 from firedamp.tables.names import find_name
 
 MAX_ROWS = 100_000
 MAX_CELLS = 10_000_000
 MIN_ROWS = 10
-_LARGEST_READING = 1e100
 
 
 @dataclass(frozen=True)
 class Dataset:
     """Only rows with a target. ``y`` is a grade's place in ``grades.names``, or the quantity.
 
-    ``groups`` and ``times`` are ranks. The last ``external`` rows are those of the validation table.
+    ``groups`` numbers the user's groups, and ``copies`` each row's copies and near copies. The last ``external`` rows
+    are those of the validation table.
     """
 
     columns: list[Column]
@@ -39,7 +41,8 @@ class Dataset:
     ignored: list[str]
     grades: Grades | None
     groups: np.ndarray | None
-    times: np.ndarray | None
+    copies: np.ndarray
+    ordering: Ordering
     limits: Limits | None
     judgement: Judgement | None
     indicators: dict[str, list[str]]
@@ -95,38 +98,28 @@ def prepare(options: Options, least_rows: int = MIN_ROWS) -> Dataset:
 
     reserved = {find_name(name, cells.names): "--ignore" for name in options.ignore}
     reserved |= {name: why for name, why in ((time, "--time"), (group, "--group"), (target, "target")) if name}
-    features, left_out = columns.choose(cells, reserved, keep, limited)
-    del left_out[target]
-    if not 0 < len(features) <= MAX_INPUTS:
-        reasons = ", ".join(f"{name} ({why})" for name, why in left_out.items())
-        raise InputError(
-            f"The table has {len(features):,} feature columns; the limit is {MAX_INPUTS}. Leave some out with --ignore."
-            if features
-            else f"No column can be a feature{reasons and ': '}{reasons}. Name one with --keep."
-        )
-    coded = columns.code(cells, features)
-    for index, column in enumerate(features):
-        if column.keys is None:
-            is_code = columns.missing_codes(coded.values[:, index])
-            coded.values[is_code, index], coded.unreadable[is_code, index] = np.nan, True
-    _check_features(coded.values, features, y, target, known is not None, keep)
+    features.require_readings(target, y)
+    chosen = features.choose(cells, y, reserved, keep, limited)
+    names, copies = [column.name for column in chosen.columns], near_copy_groups(chosen.values, y)
+    left_out = {name: why for name, why in chosen.left_out.items() if name != target}
+    order = ordering.asked_for(cells, options, time) or ordering.detected(cells, [*left_out], chosen.values, y, copies)
 
     def counts(mask: np.ndarray) -> dict[str, int]:
-        return {column.name: int(count) for column, count in zip(features, mask.sum(axis=0), strict=True) if count}
+        return {name: int(count) for name, count in zip(names, mask.sum(axis=0), strict=True) if count}
 
     notes = DataNotes(
         rows=len(y),
         rows_without_target=len(whole) - len(y),
         skipped_rows=with_asides.frame.index[with_asides.aside].tolist(),
         encoding=whole.encoding,
-        features=[column.name for column in features],
+        features=names,
         left_out_columns=left_out,
-        imputed_cells=counts(np.isnan(coded.values)),
-        stray_cells=counts(coded.unreadable),
+        imputed_cells=counts(np.isnan(chosen.values)),
+        stray_cells=counts(chosen.stray),
     )
     dataset = Dataset(
-        columns=features,
-        coded=coded.values,
+        columns=chosen.columns,
+        coded=chosen.values,
         y=y,
         row_numbers=cells.frame.index.to_numpy(),
         target=target,
@@ -134,10 +127,11 @@ def prepare(options: Options, least_rows: int = MIN_ROWS) -> Dataset:
         ignored=[*left_out, target],
         grades=known,
         groups=_groups(cells, group) if group else None,
-        times=dates.ranks_in_time(cells, time) if time else np.arange(len(y)) if options.split == "order" else None,
+        copies=copies,
+        ordering=order,
         limits=limits,
         judgement=_judged_without_target(limits, cells) if limits else None,
-        indicators=columns.find_indicators(options.indicators, [column.name for column in features]),
+        indicators=columns.find_indicators(options.indicators, names),
         notes=notes,
     )
     if options.validate is None:
@@ -194,39 +188,17 @@ def _with_external(own: Dataset, other: Cells) -> Dataset:
     if own.limits and own.judgement:
         both = zip(own.judgement, _judged_without_target(own.limits, cells), strict=True)
         judgement = Judgement(*map(np.concatenate, both))
+    coded, all_y = np.concatenate([own.coded, columns.code(cells, own.columns).values]), np.concatenate([own.y, y])
+    # The training rows keep their own groups, so that the other table has no say in how they are split.
+    together = near_copy_groups(coded, all_y)
+    group_of = dict(zip(together[: len(own.y)].tolist(), own.copies.tolist(), strict=True))
+    new_copies = [group_of.get(group, len(own.y) + group) for group in together[len(own.y) :].tolist()]
     return replace(
         own,
-        coded=np.concatenate([own.coded, columns.code(cells, own.columns).values]),
-        y=np.concatenate([own.y, y]),
+        coded=coded,
+        y=all_y,
+        copies=np.concatenate([own.copies, new_copies]),
         row_numbers=np.concatenate([own.row_numbers, cells.frame.index]),
         judgement=judgement,
         external=len(y),
     )
-
-
-def _check_features(
-    coded: np.ndarray, features: list[Column], y: np.ndarray, target: str, classifies: bool, keep: list[str]
-) -> None:
-    for name, values in [(target, y), *zip((column.name for column in features), coded.T, strict=True)]:
-        if (np.abs(values) > _LARGEST_READING).any():
-            raise InputError(f"{name!r} has a value beyond {_LARGEST_READING:g}, which is no reading. Empty that cell.")
-    for column, values in zip(features, coded.T, strict=True):
-        known = ~np.isnan(values)
-        if (
-            column.name not in keep
-            and known.sum() >= max(MIN_ROWS, len(y) / 2)
-            and _is_copy(values[known], y[known], classifies)
-        ):
-            raise InputError(
-                f"{column.name!r} is a copy of the target {target!r}, so a model would only read off the answer. "
-                "Leave it out with --ignore or, if it really is known beforehand, name it with --keep."
-            )
-
-
-def _is_copy(values: np.ndarray, y: np.ndarray, classifies: bool) -> bool:
-    """The same grades under other names, or the same quantity in other units."""
-    if np.ptp(values) == 0 or np.ptp(y) == 0:
-        return False
-    if classifies:
-        return len(np.unique(values)) == len(np.unique(y)) == len(np.unique(values + 1j * y))
-    return bool(abs(np.corrcoef(values, y)[0, 1]) > 0.99999)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firedamp.evaluate.splits import capped_sample
+from firedamp.evaluate.splits import capped_sample, duplicate_groups, stretches
 from firedamp.limits.rules import Limits
 from firedamp.models import selection
 from firedamp.models.blend import Blend
@@ -14,12 +14,15 @@ from firedamp.models.task import FOLDS, Task
 from firedamp.saved.decision import Decision
 from firedamp.saved.guard import Guard
 from firedamp.saved.model import TableModel, with_absent_grades
+from firedamp.saved.novelty import Novelty
 from firedamp.study.dataset import Dataset
 from firedamp.study.options import Options
 from firedamp.tables.encoder import Encoder
 
 BACKGROUND_ROWS = 20
 _ROWS_FOR_EFFECTS = 300
+# Down to this many cases for each distinct row, near copies are too few to mislead a fit.
+_FEW_NEAR_COPIES = 0.95
 
 
 def search_settings(options: Options, searches: int) -> Search:
@@ -40,11 +43,17 @@ def make_task(dataset: Dataset, rows: np.ndarray, seed: int) -> tuple[Encoder, n
     if dataset.grades is not None:
         present = targets.any(axis=0)
         targets = targets[:, present]
-    groups = None if dataset.groups is None else dataset.groups[rows]
-    if groups is None and dataset.times is not None:
-        # Neighbours in time are alike, so shuffled inner folds would favour whichever model memorises them.
-        groups = np.searchsorted(np.sort(dataset.times[rows]), dataset.times[rows]) * FOLDS // len(rows)
-    return encoder, present, Task.of(encoder(dataset.coded[rows]), targets, weights, groups, seed)
+    return encoder, present, Task.of(encoder(dataset.coded[rows]), targets, weights, _inner_groups(dataset, rows), seed)
+
+
+def _inner_groups(dataset: Dataset, rows: np.ndarray) -> np.ndarray | None:
+    """Rows that are alike stay in one inner fold. Shuffled folds would favour whichever model memorises them."""
+    if dataset.groups is not None:
+        return dataset.groups[rows]
+    if dataset.ordering.times is not None:
+        return stretches(dataset.ordering.times[rows], FOLDS)
+    distinct = duplicate_groups(dataset.coded[rows]).max() + 1
+    return dataset.copies[rows] if len(np.unique(dataset.copies[rows])) < _FEW_NEAR_COPIES * distinct else None
 
 
 class Fitted(NamedTuple):
@@ -57,7 +66,7 @@ class Fitted(NamedTuple):
 def fit(
     dataset: Dataset, rows: np.ndarray, options: Options, search: Search, kept: selection.Choices | None = None
 ) -> Fitted:
-    """Nothing here sees any row but ``rows``. So the model has no held-out errors yet."""
+    """Nothing here sees any row but ``rows``. So the model has no held-out errors yet, and is presumed fit for use."""
     encoder, present, task = make_task(dataset, rows, options.seed)
     coded, y = dataset.coded[rows], dataset.y[rows]
     chosen = selection.fit(encoder(coded), task, options.model, search, None, kept)
@@ -67,6 +76,8 @@ def fit(
         rule = Decision.fit(y, with_absent_grades(chosen.held_out, present), dataset.grades.ordered, recall)
     used = np.isin(np.arange(len(dataset.columns)), encoder.sources[chosen.model.columns])
     sample = coded[capped_sample(dataset.strata[rows], _ROWS_FOR_EFFECTS, options.seed)]
+    measured = np.flatnonzero(used & [column.keys is None for column in dataset.columns])
+    novelty = Novelty.fit(coded, measured, dataset.copies[rows], options.seed) if len(measured) > 1 else None
     model = TableModel(
         target=dataset.target,
         grades=dataset.grades,
@@ -77,12 +88,14 @@ def fit(
         present=present,
         decision=rule,
         guard=Guard.fit(coded, dataset.columns, used, _effects(chosen.model, encoder, sample, used), dataset.limits),
+        novelty=novelty,
         # Naming the safe grades asks for verdicts, even with no limit to check.
         limits=dataset.limits or (None if options.safe is None else Limits("", [])),
         errors=None,
         background=_background(coded, y, options.seed),
         indicators=dataset.indicators,
         simulated=options.is_simulated,
+        fit_for_use=True,
     )
     return Fitted(model, chosen)
 

@@ -8,7 +8,7 @@ from firedamp.errors import InputError
 from firedamp.tables.reader import TableFile
 
 BUDGETS = ("quick", "default", "paper")
-SPLITS = ("random", "order")
+SPLITS = ("auto", "random", "order")
 
 
 # Told what is going on, and the share of the work that is done.
@@ -27,7 +27,7 @@ class Options:
     population: int | None = None
     iterations: int | None = None
     seed: int = 0
-    split: str = "random"
+    split: str = "auto"
     time: str | None = None
     group: str | None = None
     validate: TableFile | None = None

@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # `firedamp factors` and `predict` load this module, and need
     import numpy as np
 
     from firedamp.evaluate.metrics import ForecastScores, GradingScores
+    from firedamp.evaluate.paired import Difference
     from firedamp.explain import Explanation, Importance
     from firedamp.limits.rules import Rule
     from firedamp.tables.columns import Column
@@ -41,9 +42,20 @@ class DataNotes:
 
 
 @dataclass(frozen=True)
+class RecallGoal:
+    """With n severe training rows, a threshold can promise a recall of n / (n + 1) and no more."""
+
+    goal: float
+    severe_rows: int
+    supported: float
+    rows_needed: int | None
+
+
+@dataclass(frozen=True)
 class ErrorCosts:
     costs: np.ndarray
     severe_threshold: float | None
+    recall: RecallGoal | None
 
 
 @dataclass(frozen=True)
@@ -66,10 +78,24 @@ class ModelSummary(Generic[Answering]):
 
 
 @dataclass(frozen=True)
+class Skill:
+    """The model's and the trivial answer's score by one ``measure``, and the gain between them."""
+
+    fit_for_use: bool
+    measure: str
+    model: float
+    trivial: float
+    gain: Difference
+
+
+@dataclass(frozen=True)
 class Validation(Generic[Scores]):
-    """The model on held-out rows, which are in the order of the file."""
+    """The model on held-out rows, which are in the order of the file. ``reason`` is why they were split so."""
 
     method: str
+    reason: str
+    skill: Skill
+    assessed_share: float
     repeated_rows_dropped: int
     scores: Scores = field(metadata=INLINE)
     row_numbers: np.ndarray
@@ -193,9 +219,13 @@ class FactorResults:
 
 @dataclass(frozen=True)
 class Baselines(Generic[Scores]):
-    """Other models' scores on the same held-out rows, and why any could not be fitted."""
+    """Other models' scores on the same held-out rows, and why any could not be fitted.
+
+    ``against_baselines`` says of each whether the model is ``"better"`` or ``"worse"`` beyond chance, or a ``"tie"``.
+    """
 
     baselines: dict[str, Scores]
+    against_baselines: dict[str, str]
     baselines_left_out: dict[str, str]
 
 

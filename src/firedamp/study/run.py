@@ -97,7 +97,9 @@ def run_study(
     checkpoints = out / f".checkpoint-{hashlib.sha256(json_output.to_json(provenance).encode()).hexdigest()[:16]}"
 
     fits = _fit_all(dataset, plan, options, checkpoints, executor, on_progress)
-    validated, model = scores.Validated.of(dataset, plan, fits.by_split), fits.final
+    validated = scores.Validated.of(dataset, plan, fits.by_split)
+    held_out = scores.of_model(dataset, validated)
+    model = replace(fits.final, fit_for_use=held_out.skill.fit_for_use)
     if dataset.grades is None:
         model = replace(model, errors=np.sort(np.abs(validated.answers - dataset.y[plan.tested])))
     results_type = GradingResults if options.classifies else ForecastResults
@@ -107,8 +109,8 @@ def run_study(
         simulated=options.is_simulated,
         grades=dataset.grades,
         data=dataset.notes,
-        model=choices.model_summary(model, fits.searched.selection),
-        validation=scores.of_model(dataset, validated),
+        model=choices.model_summary(model, fits.searched.selection, choices.recall_goal(dataset, options.recall)),
+        validation=held_out,
         limits=alarms.limits_summary(dataset, validated, model),
         search=choices.search_summary(fits.searched.selection),
         repeat=provenance,

@@ -8,9 +8,11 @@ from firedamp.evaluate import metrics
 from firedamp.evaluate.metrics import ForecastScores, GradingScores
 from firedamp.saved.decision import Decision
 from firedamp.saved.model import TableModel
+from firedamp.study import skill
 from firedamp.study.dataset import Dataset
 from firedamp.study.results import Baselines, Validation
 from firedamp.study.validation import Plan
+from firedamp.tables.columns import Coded
 
 
 class Validated(NamedTuple):
@@ -40,7 +42,20 @@ def _scores(dataset: Dataset, plan: Plan, outputs: np.ndarray, answers: np.ndarr
 def of_model(dataset: Dataset, validated: Validated) -> Validation[Any]:
     plan, rows = validated.plan, np.sort(validated.plan.tested)
     scores = _scores(dataset, plan, validated.outputs, validated.answers)
-    return Validation(plan.method, plan.repeats, scores, dataset.row_numbers[rows], dataset.y[rows])
+    unassessed = [
+        model.guarded(Coded.of_numbers(dataset.coded[split.test])).unassessed
+        for model, split in zip(validated.models, plan.splits, strict=True)
+    ]
+    return Validation(
+        method=plan.method,
+        reason=plan.reason,
+        skill=skill.against_trivial(dataset, plan.tested, validated.answers),
+        assessed_share=float(1 - np.concatenate(unassessed).mean()),
+        repeated_rows_dropped=plan.repeats,
+        scores=scores,
+        row_numbers=dataset.row_numbers[rows],
+        true=dataset.y[rows],
+    )
 
 
 def of_baselines(dataset: Dataset, validated: Validated, seed: int) -> Baselines[Any]:
@@ -56,7 +71,7 @@ def of_baselines(dataset: Dataset, validated: Validated, seed: int) -> Baselines
     for model, split in zip(validated.models, validated.plan.splits, strict=True):
         train, test = model.encoder(dataset.coded[split.train]), model.encoder(dataset.coded[split.test])
         by_split.append(baseline_outputs(train, dataset.targets[split.train], test, seed, note))
-    rule, scores = validated.models[0].decision, {}
+    rule, scores, outcomes = validated.models[0].decision, {}, {}
     for name in by_split[0]:
         if name in failures:
             continue
@@ -68,4 +83,5 @@ def of_baselines(dataset: Dataset, validated: Validated, seed: int) -> Baselines
         else:
             answers = Decision(rule.costs)(outputs)
         scores[name] = _scores(dataset, validated.plan, outputs, answers)
-    return Baselines(scores, failures)
+        outcomes[name] = skill.against_rival(dataset, validated.plan.tested, validated.answers, answers)
+    return Baselines(scores, outcomes, failures)

@@ -21,7 +21,6 @@ _IDENTIFIER_NAME = re.compile(
     r"(?:.*[ _\-.])?(?:id|no\.?|nr\.?|index|idx)|#|n°"
     r"|number|row|serial|sample|record|unnamed.*|column 1|.*(?:序号|编号)"
 )
-_DATE_NAME = re.compile(r"(?:.*[ _\-.])?(?:date|datetime|timestamp)|.*日期")
 
 
 @dataclass(frozen=True)
@@ -198,7 +197,7 @@ def _why_not_readings(name: str, values: np.ndarray) -> str | None:
         return "empty"
     if values.min() == values.max():
         return "constant"
-    if _DATE_NAME.fullmatch(name.casefold()):
+    if dates.is_named_as_date(name):
         return "dates"
     if (values % 1).any():
         return None
