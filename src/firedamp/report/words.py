@@ -108,9 +108,12 @@ def _fitness(results: Results) -> str:
     skill = results.validation.skill
     shown = percent if isinstance(results, GradingResults) else number
     trivial = "always giving one grade" if isinstance(results, GradingResults) else "always forecasting the median"
+    mean, low, high = (shown(end).rstrip("%") for end in (skill.gain.mean, skill.gain.low, skill.gain.high))
+    if isinstance(results, GradingResults):
+        mean += " points"
     compared = (
         f"{skill.measure} {shown(skill.model)}, against {shown(skill.trivial)} for {trivial} "
-        f"(a gain of {shown(skill.gain.mean)}; 95% interval {shown(skill.gain.low)} to {shown(skill.gain.high)})"
+        f"(a gain of {mean}; 95% interval {low} to {high})"
     )
     if skill.fit_for_use:
         return f"Fit for use: it beats the trivial answer beyond chance, with {compared}."
@@ -140,7 +143,7 @@ def _against_baselines(results: Results, outcomes: Mapping[str, str]) -> str:
         for outcome, phrase in phrases.items()
         if outcome in outcomes.values()
     ]
-    return f"With its {measure} of {shown[OURS]}, among the baselines the model {'; it '.join(clauses)}."
+    return f"Against the baselines, the model's {measure} of {shown[OURS]} {'; it '.join(clauses)}."
 
 
 def findings(results: Results) -> list[str]:
@@ -149,7 +152,7 @@ def findings(results: Results) -> list[str]:
     if isinstance(results, GradingResults) and results.model.answering.recall:
         lines.append(_recall(results.model.answering.recall, results.grades.names[-1]))
     lines.append(
-        f"The rows were split so because {results.validation.reason}. "
+        f"The rows were split that way because {results.validation.reason}. "
         f"Of the held-out ones, {results.validation.assessed_share:.0%} would have been assessed."
     )
     if results.rivals and results.rivals.against_baselines:

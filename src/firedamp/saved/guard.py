@@ -48,7 +48,7 @@ def usual_range(readings: np.ndarray) -> tuple[float, float]:
     """The range of a column's readings, less odd ones such as -1 for a gap, or a misplaced decimal point.
 
     From the middle outwards, a value is odd if a gap of several times the others' range sets it apart, or if it is
-    under a tenth of a range that starts well above zero. A value that many rows have is odd only if it alone is negative.
+    under a tenth of a range that starts well above zero. A common value is odd only if it alone is negative.
     """
     values, counts = np.unique(readings, return_counts=True)
     is_common = counts >= max(2, _ODD_SHARE * len(readings))
