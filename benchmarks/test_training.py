@@ -1,4 +1,7 @@
-"""A candidate from its settings to trained weights. Keras builds and traces each, as it must in a search."""
+"""A candidate from its settings to trained weights. Keras builds and traces each, as it must in a search.
+
+Both sides start from the same weights, take the same first steps, and must reach the same accuracy.
+"""
 
 import functools
 import time
@@ -10,7 +13,9 @@ import tensorflow as tf
 from inputs import classes, shape
 
 from firedamp._threads import thread_map
+from firedamp._validation import draw_seed
 from firedamp.transformer import TransformerFeatures
+from firedamp.transformer.architecture import Architecture
 
 BATCH = 398
 
@@ -23,15 +28,23 @@ class Tokens(keras.layers.Layer):
         return table[:, :, None] * self.direction + self.position
 
 
+def starting_weights(columns):
+    """Those of ``random_state=0``, in Keras's order and layout."""
+    params = Architecture(columns, outputs=3, num_heads=4, key_dim=98, units_fc1=64).initial_params(draw_seed(0))
+    axes = {"query": (1, 0, 2), "key": (1, 0, 2), "value": (1, 0, 2), "out": (0, 2, 1)}
+    return [array.transpose(axes.get(name.split("_")[0], range(array.ndim))) for name, array in params.items()]
+
+
 def keras_candidate(X, y, steps, compiled):
     table = keras.Input((X.shape[1],))
     tokens = Tokens()(table)
     for _ in range(2):
         tokens = tokens + keras.layers.MultiHeadAttention(4, 98, use_bias=False)(tokens, tokens)
     model = keras.Model(table, keras.layers.Dense(3)(keras.layers.Dense(64, "relu")(keras.layers.Flatten()(tokens))))
+    model.set_weights(starting_weights(X.shape[1]))
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     # All the steps as one epoch in one call, which spares Keras its overhead for each epoch.
-    model.compile(keras.optimizers.Adam(0.009449), loss, jit_compile=compiled, steps_per_execution=steps)
+    model.compile(keras.optimizers.Adam(0.009449, epsilon=1e-8), loss, jit_compile=compiled, steps_per_execution=steps)
     data = tf.data.Dataset.from_tensor_slices((X.astype("f"), y)).batch(BATCH, drop_remainder=True).cache().repeat()
     model.fit(data, steps_per_epoch=steps, verbose=0, shuffle=False)
     return model
@@ -69,6 +82,12 @@ def test_candidate(race, seed, rows, columns, epochs, together):
         {name: together * one for name, one in seconds.items()},
         per=together,
     )
-    # One training's accuracy is a matter of luck by a few points, so each side has the mean of several.
-    models += map(fit, range(together, 8))
-    assert np.mean([np.mean(model.transform(X).argmax(axis=1) == y) for model in models]) > accuracy - 0.02
+    # At this rate, rounding alone sends two long trainings as far apart as two seeds do.
+    accuracies = [np.mean(model.transform(X).argmax(axis=1) == y) for model in [*models, *map(fit, range(together, 8))]]
+    assert np.mean(accuracies) > accuracy - 3 * np.std(accuracies)
+
+
+def test_both_sides_take_the_same_steps(seed):
+    X, y = classes(BATCH, 13, seed)
+    ours = TransformerFeatures(epochs=5, random_state=0).fit_transform(X, y)
+    np.testing.assert_allclose(ours, keras_candidate(X, y, 5, compiled=False)(X), atol=0.05)  # Adam's epsilon differs

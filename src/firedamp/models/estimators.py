@@ -1,10 +1,10 @@
 """The hybrids as scikit-learn estimators."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
 
 from firedamp import _validation as check
 from firedamp.explain.coded import CodedModel
@@ -14,36 +14,62 @@ from firedamp.models.probabilities import reweighted
 from firedamp.models.task import Task
 
 
-class _Rows(NamedTuple):
-    table: np.ndarray
-    y: np.ndarray
-    weights: np.ndarray
-    groups: np.ndarray | None
+class _BaseHybrid(BaseEstimator):
+    def __init__(
+        self,
+        population: int = 30,
+        iterations: int | None = None,
+        method: Any = "aft+",
+        random_state: Any = None,
+        *,
+        model: str = "hybrid",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.population = population
+        self.iterations = iterations
+        self.method = method
+        self.random_state = random_state
+        self.model = model
+        self.n_jobs = n_jobs
 
-    @classmethod
-    def with_weight(cls, table: np.ndarray, y: np.ndarray, sample_weight: Any, groups: Any) -> "_Rows":
-        """Check the weights and groups, and leave out the rows of weight 0."""
+    def _targets(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return ``y`` with a column for each of the model's outputs."""
+        return y.astype(np.float64)[:, None]
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Search for the networks, then fit them and the head.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Training rows.
+        y : array-like of shape (n_samples,)
+            Their classes or values.
+        sample_weight : array-like of shape (n_samples,), optional
+            Each row's weight in the losses, relative to the others. A row of weight 0 is left out.
+        groups : array-like of shape (n_samples,), optional
+            Rows that share a value stay together in the inner folds.
+
+        Returns
+        -------
+        Self
+            This estimator, fitted.
+        """
+        if self.model not in selection.KINDS:
+            raise ValueError(f"model must be one of {', '.join(selection.KINDS)}, not {self.model!r}.")
+        table, y = check.training_data(self, X, y, y_numeric=is_regressor(self))
         weights = check.row_weights(sample_weight, len(table))
         if groups is not None and np.shape(groups) != (len(table),):
             raise ValueError(f"groups has shape {np.shape(groups)}, expected {(len(table),)}.")
         kept = weights > 0
-        return cls(table[kept], y[kept], weights[kept], None if groups is None else np.asarray(groups)[kept])
+        table, y, weights = table[kept], y[kept], weights[kept]
+        groups = None if groups is None else np.asarray(groups)[kept]
 
-
-class _BaseHybrid(BaseEstimator):
-    population: int
-    iterations: int | None
-    method: Any
-    random_state: Any
-    model: str
-    n_jobs: int | None
-
-    def _fit(self, rows: _Rows, targets: np.ndarray) -> Self:
-        if self.model not in selection.KINDS:
-            raise ValueError(f"model must be one of {', '.join(selection.KINDS)}, not {self.model!r}.")
-        task = Task.of(rows.table, targets, rows.weights, rows.groups, check.draw_seed(self.random_state))
+        task = Task.of(table, self._targets(y, weights), weights, groups, check.draw_seed(self.random_state))
         search = tuning.Search(self.method, check.count("population", self.population, 2), self.iterations)
-        fit = selection.fit(rows.table, task, self.model, search, self.n_jobs)
+        fit = selection.fit(table, task, self.model, search, self.n_jobs)
         self.model_, self.search_ = fit.model, fit.search
         self.best_params_ = dict(fit.choices.candidates[0]) if fit.choices.candidates else {}
         return self
@@ -60,7 +86,8 @@ class AFTTransformerSVC(ClassifierMixin, _BaseHybrid):
     """Classify with an RBF SVM on the outputs of Transformers that an optimiser has tuned.
 
     Columns are scaled inside. The five best candidates each train without one of five inner folds. The SVM learns
-    from their out-of-fold probabilities, with the columns beside them.
+    from their out-of-fold probabilities, with the columns beside them. ``TransformerFeatures`` gives the
+    network's equations.
 
     Parameters
     ----------
@@ -93,10 +120,6 @@ class AFTTransformerSVC(ClassifierMixin, _BaseHybrid):
     search_ : firedamp.optimize.Result or None
         The search's history and trials.
 
-    See Also
-    --------
-    firedamp.transformer.TransformerFeatures : The network alone, with its equations.
-
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -117,41 +140,15 @@ class AFTTransformerSVC(ClassifierMixin, _BaseHybrid):
         class_weight: Any = None,
         n_jobs: int | None = None,
     ) -> None:
-        self.population = population
-        self.iterations = iterations
-        self.method = method
-        self.random_state = random_state
-        self.model = model
+        super().__init__(population, iterations, method, random_state, model=model, n_jobs=n_jobs)
         self.class_weight = class_weight
-        self.n_jobs = n_jobs
 
-    def fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
-    ) -> Self:
-        """Search for the networks, then fit them and the head.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Training rows.
-        y : array-like of shape (n_samples,)
-            Their classes.
-        sample_weight : array-like of shape (n_samples,), optional
-            Each row's weight in the losses, relative to the others. A row of weight 0 is left out.
-        groups : array-like of shape (n_samples,), optional
-            Rows that share a value stay together in the inner folds.
-
-        Returns
-        -------
-        AFTTransformerSVC
-            This estimator, fitted.
-        """
-        rows = _Rows.with_weight(*check.training_data(self, X, y), sample_weight, groups)
-        self.classes_, labels, weighted = check.weighted_classes(rows.y, rows.weights, self.class_weight)
+    def _targets(self, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        self.classes_, labels, weighted = check.weighted_classes(y, weights, self.class_weight)
         if not weighted.all():
             raise ValueError("class_weight must be above 0 for every class. Leave a class's rows out instead.")
-        self.class_weight_ = np.bincount(labels, weighted) / np.bincount(labels, rows.weights)
-        return self._fit(rows, np.eye(len(self.classes_))[labels])
+        self.class_weight_ = np.bincount(labels, weighted) / np.bincount(labels, weights)
+        return np.eye(len(self.classes_))[labels]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Return each class's probability, under ``class_weight`` if there is one.
@@ -215,10 +212,6 @@ class AFTTransformerLSSVR(RegressorMixin, _BaseHybrid):
     search_ : firedamp.optimize.Result or None
         The search's history and trials.
 
-    See Also
-    --------
-    firedamp.transformer.TransformerFeatures : The network alone, with its equations.
-
     Examples
     --------
     >>> X = np.random.default_rng(0).uniform(size=(100, 4))
@@ -226,47 +219,6 @@ class AFTTransformerLSSVR(RegressorMixin, _BaseHybrid):
     >>> model.predict([[0.5, 0.5, 0.5, 0.5]]).round(1)
     array([1.])
     """
-
-    def __init__(
-        self,
-        population: int = 30,
-        iterations: int | None = None,
-        method: Any = "aft+",
-        random_state: Any = None,
-        *,
-        model: str = "hybrid",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.population = population
-        self.iterations = iterations
-        self.method = method
-        self.random_state = random_state
-        self.model = model
-        self.n_jobs = n_jobs
-
-    def fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
-    ) -> Self:
-        """Search for the networks, then fit them and the head.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Training rows.
-        y : array-like of shape (n_samples,)
-            Their values.
-        sample_weight : array-like of shape (n_samples,), optional
-            Each row's weight in the losses, relative to the others. A row of weight 0 is left out.
-        groups : array-like of shape (n_samples,), optional
-            Rows that share a value stay together in the inner folds.
-
-        Returns
-        -------
-        AFTTransformerLSSVR
-            This estimator, fitted.
-        """
-        rows = _Rows.with_weight(*check.training_data(self, X, y, y_numeric=True), sample_weight, groups)
-        return self._fit(rows, rows.y.astype(np.float64)[:, None])
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return each row's forecast.

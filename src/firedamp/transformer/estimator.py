@@ -62,10 +62,7 @@ class TransformerFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Bas
     .. math:: X \leftarrow X + \sum_h \mathrm{softmax}\left(
         \frac{X W^Q_h (X W^K_h)^T}{\sqrt{\mathrm{key\_dim}}} \right) X W^V_h (W^O_h)^T
 
-    The outputs are
-
-    .. math:: z = \mathrm{ReLU}(\mathrm{flatten}(X) \, W_1 + b_1) \, W_2 + b_2
-
+    The outputs are :math:`z = \mathrm{ReLU}(\mathrm{flatten}(X) \, W_1 + b_1) \, W_2 + b_2`.
     Adam minimises the cross-entropy of :math:`\mathrm{softmax}(z)`, or the squared error of :math:`z`. The first fit
     of each size of network and batch compiles it, which takes a second or two.
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -31,6 +30,6 @@ class TrainedNetwork:
 
         return inference.forward_function(self.architecture, self.params)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """A pickle holds the fields, and not the compiled function."""
         return {"architecture": self.architecture, "params": self.params}
