@@ -10,6 +10,8 @@ from firedamp.evaluate import paired
 from firedamp.evaluate.disguise import is_target_in_disguise
 from firedamp.evaluate.near_copies import near_copy_groups
 from firedamp.evaluate.sequence import neighbours_are_alike
+from firedamp.tables.cells import Cells
+from firedamp.tables.dates import likely_ranks
 
 
 def walks(rows=300):
@@ -37,6 +39,30 @@ def test_a_sorted_table_is_no_sequence(by):
     assert not neighbours_are_alike(table.drop(columns=TARGET).to_numpy(), table[TARGET].to_numpy())
 
 
+def test_batches_and_planned_experiments_are_no_sequence():
+    table = simulate(120).astype(float)
+    batches = pd.concat([table[:60].sort_values(TARGET), table[60:].sort_values(TARGET)])
+    assert not neighbours_are_alike(batches.drop(columns=TARGET).to_numpy(), batches[TARGET].to_numpy())
+    grid = np.indices((6, 5, 14)).reshape(3, -1).T * 1.0
+    assert not neighbours_are_alike(grid, np.sin(grid).sum(axis=1))
+
+
+def test_runs_of_a_grade_interleaved_faces_and_a_clock_are_sequences():
+    table, noise = walks(240).to_numpy(), np.random.default_rng(0).normal(size=(240, 3))
+    assert neighbours_are_alike(table, np.repeat([0, 1, 0], 80))
+    interleaved = table.reshape(3, 80, 6).transpose(1, 0, 2).reshape(240, 6)
+    assert neighbours_are_alike(interleaved[:, :-1], interleaved[:, -1])
+    assert neighbours_are_alike(np.c_[noise, np.abs(noise[:, 0]).cumsum()], table[:, -1])
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%y.%m.%d", "%y年%m月%d日", "%m月%d日", "%d-%b", "%Y-%m-%d 早班", "%Y年%m月%d日 8时"]
+)
+def test_dates_over_new_year_keep_their_order(spelling):
+    days = pd.DataFrame({"日期": pd.date_range("2023-10-01", periods=120).strftime(spelling)})
+    assert (np.diff(likely_ranks(Cells.of(days), "日期")) > 0).all()
+
+
 def test_near_copies_of_coin_tosses_score_at_chance_and_clear_no_face(study, tmp_path):
     rng = np.random.default_rng(0)
     faces = np.repeat(rng.normal(5, 1, (70, 5)), 4, axis=0)
@@ -61,6 +87,7 @@ def test_rows_with_one_cell_changed_are_copies_and_others_are_not():
     ("disguise", "classifies", "found"),
     [
         (lambda y, _: (1000 * y + 7).round(), False, True),
+        (lambda y, _: (1.44 * y).round(1), False, True),
         (lambda y, _: np.exp(y), False, True),
         (lambda y, noise: y + 0.2 * noise, False, False),
         (lambda y, _: 1.0 * (y > 0), False, False),

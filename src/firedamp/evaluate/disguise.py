@@ -10,13 +10,17 @@ from firedamp.evaluate.splits import capped_sample
 _CHANGED_SHARE = 0.1
 # Of the target's standard deviation, for rounding.
 _TOLERANCE = 0.02
-_LEAST_ROWS, _LEAST_ROWS_FOR_A_CURVE, _SAMPLED_ROWS = 10, 40, 300
+_LEAST_LEVELS = 25
+_LEAST_ROWS, _LEAST_ROWS_FOR_A_CURVE, _SAMPLED_ROWS = 10, 20, 300
 
 
 def is_target_in_disguise(values: np.ndarray, y: np.ndarray, classifies: bool) -> bool:
     """``y`` is class numbers if it ``classifies``. NaN in ``values`` is a gap."""
     known = ~np.isnan(values)
-    if known.sum() < max(_LEAST_ROWS, len(y) / 2) or np.ptp(values[known]) == 0 or np.ptp(y[known]) == 0:
+    # A column that is filled for some grades only, such as the measure taken, gives them away too.
+    if classifies and not known.all() and _renames_the_classes(np.where(known, values, -np.inf), y):
+        return True
+    if known.sum() < _LEAST_ROWS or np.ptp(values[known]) == 0 or np.ptp(y[known]) == 0:
         return False
     return (_renames_the_classes if classifies else _rescales_the_quantity)(values[known], y[known])
 
@@ -27,8 +31,7 @@ def _renames_the_classes(values: np.ndarray, y: np.ndarray) -> bool:
     codes = np.unique(values, return_inverse=True)[1]
     usual = np.array([np.bincount(codes[y == label]).argmax() for label in classes])
     as_named = codes == usual[np.searchsorted(classes, y)]
-    # In a small table, a true indicator may be wrong only once or twice by chance.
-    allowed = int(_CHANGED_SHARE / 2 * len(y)) if len(y) >= _LEAST_ROWS_FOR_A_CURVE else 0
+    allowed = int(_CHANGED_SHARE / 2 * len(y))
     keeps_each_class = all(
         min(as_named[y == label].mean(), (y[codes == code] == label).mean()) > 0.6
         for label, code, count in zip(classes, usual, counts, strict=True)
@@ -47,11 +50,12 @@ def _rescales_the_quantity(values: np.ndarray, y: np.ndarray) -> bool:
     values, y = values[rows], y[rows]
     if len(y) < _LEAST_ROWS or np.ptp(values) == 0 or np.ptp(y) == 0:
         return False
-    distinct_share = len(np.unique(values)) / len(np.unique(y))
+    # A column of a few levels rises with the target if it only grades it.
+    is_fine = len(np.unique(values)) >= min(_LEAST_LEVELS, 0.8 * len(np.unique(y)))
     in_order = max(_longest_rise(sign * y[np.lexsort([sign * y, values])]) for sign in (1, -1)) / len(y)
     if in_order < 0.4:
         return False
-    if len(y) >= _LEAST_ROWS_FOR_A_CURVE and distinct_share > 0.8 and in_order >= 1 - _CHANGED_SHARE:
+    if len(y) >= _LEAST_ROWS_FOR_A_CURVE and is_fine and in_order >= 1 - _CHANGED_SHARE:
         return True
     slope, intercept = siegelslopes(y, values)
     spread = np.subtract(*np.quantile(y, [0.84, 0.16])) / 2

@@ -191,7 +191,7 @@ class TableModel:
         if (values := self._plain_numbers(table)) is not None:
             return Coded.of_numbers(values)
         unused = [name for name, used in zip(self.feature_names_in_, self.guard.used, strict=True) if not used]
-        return columns.code(self._cells(table), self.columns, unused, self.ignored)
+        return columns.code(self._cells(table), self.columns, unused, self.ignored, self.target)
 
     def _plain_numbers(self, table: Any) -> np.ndarray | None:
         """A table that is the model's own columns, all finite numbers, has nothing to be read."""

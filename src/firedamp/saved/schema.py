@@ -198,6 +198,7 @@ _NOVELTY = Record(
     Novelty,
     {
         "columns": Array(["measured"], np.int64, below="columns"),
+        "labels": Array(["measured"], gaps=True),
         "scaling": _scaling("measured"),
         "precision": Array(["measured", "measured"]),
         "reference": Array(["reference", "measured"]),

@@ -76,8 +76,8 @@ def fit(
         rule = Decision.fit(y, with_absent_grades(chosen.held_out, present), dataset.grades.ordered, recall)
     used = np.isin(np.arange(len(dataset.columns)), encoder.sources[chosen.model.columns])
     sample = coded[capped_sample(dataset.strata[rows], _ROWS_FOR_EFFECTS, options.seed)]
-    measured = np.flatnonzero(used & [column.keys is None for column in dataset.columns])
-    novelty = Novelty.fit(coded, measured, dataset.copies[rows], options.seed) if len(measured) > 1 else None
+    is_numeric = np.array([column.keys is None for column in dataset.columns])
+    novelty = Novelty.fit(coded, used & is_numeric, used & ~is_numeric, dataset.copies[rows], options.seed)
     model = TableModel(
         target=dataset.target,
         grades=dataset.grades,

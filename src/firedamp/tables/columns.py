@@ -11,11 +11,12 @@ from firedamp.errors import InputError, quoted
 from firedamp.tables import dates, numbers, text, units
 from firedamp.tables.cells import Cells
 from firedamp.tables.names import find_name, match_name, repeats_of
-from firedamp.tables.row_kinds import DANGER_WORDS
+from firedamp.tables.row_kinds import DANGER_WORDS, reports_danger
 
 UNSEEN = -1.0
 ASIDE = "the row looks like a title, a total or a note"
 
+_TICKED = r"^\s*(?:有|是|√|✓|✔|yes|y\s*$|true|[1-9]|轻|严重|明显)"
 _NINES = [99, 99.9, 99.99, 999, 999.9, 999.99, 999.25, 9999, 99_999, 999_999]
 _IDENTIFIER_NAME = re.compile(
     r"(?:.*[ _\-.])?(?:id|no\.?|nr\.?|index|idx)|#|n°"
@@ -65,7 +66,11 @@ class Coded(NamedTuple):
 
 
 def code(
-    cells: Cells, columns: Sequence[Column], optional: Collection[str] = (), ignored: Collection[str] = ()
+    cells: Cells,
+    columns: Sequence[Column],
+    optional: Collection[str] = (),
+    ignored: Collection[str] = (),
+    target: str = "",
 ) -> Coded:
     """Find each column by name, and read it in its unit. An ``optional`` one that is absent is all gaps.
 
@@ -74,7 +79,7 @@ def code(
     values, bounds, unreadable, _ = Coded.of_numbers(np.full((len(cells), len(columns)), np.nan))
     found = locate([column.name for column in columns], cells.names, optional)
     spare = [name for name in cells.names if name not in found and name not in ignored]
-    doubts = [Doubt(cells.aside, ASIDE), *_signs_elsewhere(cells, found, spare)]
+    doubts = [Doubt(cells.aside, ASIDE), *_signs_elsewhere(cells, [*found, target], spare)]
     for index, (column, name) in enumerate(zip(columns, found, strict=True)):
         if name is None:
             continue
@@ -115,20 +120,23 @@ def _signs_elsewhere(cells: Cells, found: Sequence[str | None], spare: list[str]
     def matching(name: str, pattern: str) -> np.ndarray:
         return cells.column(name).astype("string[pyarrow]").str.contains(pattern, case=False, na=False).to_numpy(bool)
 
-    beside = [name for panel in cells.panels if len(panel) > 2 and set(panel) <= set(spare) for name in panel]
+    panels = [panel for panel in cells.panels if set(panel) <= set(spare) and sum(map(cells.holds_numbers, panel)) > 1]
+    beside = [name for panel in panels for name in panel]
     for name in cells.names:
         if name in found:
             continue
         if name in beside:
-            yield Doubt(matching(name, r"\d"), f"{name} may belong to a second table")
+            yield Doubt(matching(name, r"^\W*\d+[.,]\d+\D*$"), f"{name} may belong to a second table")
         elif name in spare and name in cells.unnamed and name != cells.names[0]:  # the first may number the rows
             yield Doubt(matching(name, r"^\W*\d"), f"{name} has a reading but no name")
         elif name in spare and text.key(name) in ("unit", "units", "单位"):
             states_unit = cells.column(name).map(lambda cell: bool(units.expression(text.as_text(cell))))
             yield Doubt(states_unit.to_numpy(bool), f"{name} gives a unit, but not for which column")
-        if cells.frame[name].dtype.kind not in "biufM":
-            denied = matching(name, rf"(?:[无未没]|\bno\b)[^,;.\x{{ff0c}}。]*(?:{DANGER_WORDS})")
-            yield Doubt(matching(name, DANGER_WORDS) & ~denied, f"{name} reports a sign of danger")
+        if re.search(DANGER_WORDS, text.folded(name)):
+            yield Doubt(matching(name, _TICKED), f"{name} is ticked")
+        elif cells.frame[name].dtype.kind not in "biufM" and (mentions := matching(name, DANGER_WORDS)).any():
+            reports = mentions & cells.column(name).map(reports_danger).to_numpy(bool)
+            yield Doubt(reports, f"{name} reports a sign of danger")
 
 
 def missing_codes(values: np.ndarray) -> np.ndarray:
@@ -197,7 +205,7 @@ def _why_not_readings(name: str, values: np.ndarray) -> str | None:
         return "empty"
     if values.min() == values.max():
         return "constant"
-    if dates.is_named_as_date(name):
+    if dates.holds_day_serials(name, values):
         return "dates"
     if (values % 1).any():
         return None

@@ -16,7 +16,10 @@ _IN_BRACKETS = re.compile(r"(.+?)[\s/]*[(\[](.+)[)\]]")
 _BEFORE_UNIT = re.compile(r"\s*/\s*|,\s*| in |[ _]|(?=%)")
 _ALSO_WORDS = {"min", "sec", "hr", "day", "days", "bar", "deg"}
 # A short Latin word in brackets may be a unit that is not listed. These are not.
-_QUALIFIER = re.compile(r"[^a-z]*|.*\s.*|[a-z]|max|mean|avg|left|right|mid|middle|top|bottom|lab|dry|wet|.{6,}")
+_QUALIFIER = re.compile(r"[^a-z]*|.*\s.*|[a-z]\d*|max|mean|avg|left|right|mid|middle|top|bottom|lab|dry|wet|.{6,}")
+_OF_A_HOLE = re.compile(
+    r"(?:[\W\d_]|[左中右上下钻孔号第次值一二三四五]|[复实]测|最大|\b[a-e]\b|hole|left|right|mid|middle|max|re-?test|again)*+"
+)
 _NO_UNIT = {"", "dimensionless", "count", "index", "ratio", "无量纲", "次", "个"}
 
 
@@ -103,7 +106,8 @@ def may_be_another_hole(name: str, of: str) -> bool:
     """Whether ``name`` is built on the name ``of``, as "K1-2" is on "K1", or "hole 3" on "hole 1"."""
     own, other = (text.folded(heading(one).base) for one in (name, of))
     is_numbered_alike = len(other) > 3 and re.sub(r"\d+", "0", own) == re.sub(r"\d+", "0", other)
-    return is_numbered_alike or bool(re.search(rf"(?<![a-z]){re.escape(other)}(?![a-z])", own))
+    rest = re.sub(rf"(?<![a-z]){re.escape(other)}(?![a-z])", " ", own) + text.folded(heading(name).remark)
+    return is_numbered_alike or (other in own and bool(_OF_A_HOLE.fullmatch(rest)))
 
 
 def find_name(wanted: str, names: Sequence[str], what: str = "column") -> str:

@@ -11,11 +11,13 @@ from firedamp.tables.names import heading
 TOTAL_WORDS = r"(?:sub|grand) ?totals?|totals?|sum|[合总小] *计"
 STATISTIC_WORDS = r"mean|average|avg|min(?:imum)?|max(?:imum)?|median|std|平 *均值?|均值|最[大小]值"
 # Signs of an outburst or a fall, which staff write down wherever there is room.
-DANGER_WORDS = r"喷孔|顶钻|卡钻|夹钻|冒顶|片帮|煤炮|突出预兆|blow-?out|roof fall"
+DANGER_WORDS = r"喷孔|顶钻|卡钻|夹钻|冒顶|片帮|煤炮|突出预兆|发生突出|瓦斯超限|blow-?out|roof fall"
 
 _TOTAL = re.compile(rf"(?:{TOTAL_WORDS}):?")
 _STATISTIC = re.compile(rf"(?:{STATISTIC_WORDS}):?")
 _NOTE = re.compile(r"(?:notes?|source|remarks?|备注|注|说明|制表人?|审核人?):.*")
+_DENIAL = re.compile(r"[无未没防]|不$|\b(?:no|not|without)\b(?!\.? ?\d)")
+_DENIAL_AFTER = re.compile(r"^[^:]*: ?(?:无|否|no|none)\W*$")
 _UNIT_LABELS = {"unit", "units", "单位"}
 _NO_UNIT = {*_UNIT_LABELS, "1", "无", "none", "无量纲", "dimensionless"}
 _UNIT_IN_PROSE = re.compile(r"(?<![\da-z])(?<!\d )([kh]pa|mbar|psi|[cm]m ?h2o|千帕|毫米水柱)(?![a-z])")
@@ -56,6 +58,16 @@ def words(cells: Sequence[Any]) -> list[str]:
 def stands_for_readings(cells: Sequence[Any]) -> bool:
     """Whether any cell is a reading, or a word that is typed for one, such as ND or 喷孔."""
     return any(numbers.is_reading(cell) or _IN_PLACE_OF_A_READING.fullmatch(text.key(cell)) for cell in cells)
+
+
+def reports_danger(remark: Any) -> bool:
+    """Whether some clause names a sign of danger, and does not deny it."""
+    clauses = re.split(r"[,;。]|\.\s|但|\bbut\b", text.folded(remark))
+    signs = ((clause, re.search(DANGER_WORDS, clause)) for clause in clauses)
+    return any(
+        sign and not (_DENIAL.search(clause[: sign.start()]) or _DENIAL_AFTER.search(clause[sign.end() :]))
+        for clause, sign in signs
+    )
 
 
 def has_measurement(cells: Sequence[Any]) -> bool:

@@ -74,7 +74,7 @@ _UNUSUAL = {
 }
 _SPELLINGS = {spelling: name for name, spellings in (_CUSTOMARY | _UNUSUAL).items() for spelling in spellings.split()}
 _SYMBOL = "|".join(map(re.escape, sorted(_SPELLINGS, key=len, reverse=True)))
-_FACTOR = re.compile(rf"({_SYMBOL})(-?(?:0\.5|[1-4]))?")
+_FACTOR = re.compile(rf"({_SYMBOL})(-1|-?(?:0\.5|[2-4]))?")
 _REWRITES = {
     r"1[/\u2044]2": "0.5",
     r"[\s,·]*\b(?:daf|csw)$": "",  # the basis of a gas content
@@ -83,7 +83,7 @@ _REWRITES = {
     r"(?:\^|\*\*)[({]?(-?[\d.]+)[)}]?": r"\1",
     r"[·\u22c5*]?\(([^()]+)\)-1": r"/\1",
     r"每|\bper\b": "/",
-    r"立方米": "m3",
+    r"立方米|\bnm3": "m3",
     r"\bcfm\b": "ft3/min",
 }
 _TIMES = re.compile(r"[\s·\u22c5\u2022\u2219\u30fb*\u00d7()\[\]]+|\.(?!5)")
