@@ -9,7 +9,9 @@ from firedamp.optimize.algorithm import Algorithm
 from firedamp.optimize.methods.aft import AFT
 from firedamp.optimize.methods.aft_plus import AFTPlus
 from firedamp.optimize.methods.cheetah import Cheetah
+from firedamp.optimize.methods.cmaes import CMAES
 from firedamp.optimize.methods.cuckoo import Cuckoo
+from firedamp.optimize.methods.de import DE
 from firedamp.optimize.methods.noisy import NoisySchedule
 from firedamp.optimize.methods.pso import PSO
 from firedamp.optimize.methods.random_search import RandomSearch
@@ -25,6 +27,8 @@ METHODS: dict[str, Method] = {
     "aft+": AFTPlus(),
     "aft": AFT(),
     "pso": PSO(),
+    "cmaes": CMAES(),
+    "de": DE(),
     "sparrow": Sparrow(),
     "cheetah": Cheetah(),
     "cuckoo": Cuckoo(),
