@@ -1,172 +1,252 @@
-"""Optimisers side by side, over repeated runs at equal evaluations."""
+"""The runs of a comparison, as tables and figures."""
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-import jax
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from firedamp._blas import single_threaded_blas
-from firedamp._files import protect_inputs, replacing
-from firedamp._threads import thread_map
-from firedamp.optimize import METHODS, functions, minimize_batch
-from firedamp.report import search_figures
-from firedamp.tables.names import find_name
-from firedamp.tables.writer import write_table
+from firedamp._files import PathLike, replacing
+from firedamp.benchmark import statistics
+from firedamp.benchmark.runs import Run
+from firedamp.benchmark.schedule import Results
+from firedamp.errors import InputError, quoted
 
 if TYPE_CHECKING:
-    from firedamp.study.options import OnProgress, Options
+    from matplotlib.figure import Figure
 
-FILES = ("summary.csv", "runs.csv", "convergence.png")
 # As in the CEC competitions, a smaller error counts as none, so that ranks do not turn on rounding.
 SOLVED = 1e-8
-
-# By problem and method: each run's best value after each iteration.
-Histories = dict[str, dict[str, np.ndarray]]
-
-
-class Budget(NamedTuple):
-    methods: list[str]
-    seeds: range
-    population: int
-    iterations: int
-
-    @classmethod
-    def of(
-        cls, methods: list[str], runs: int, population: int | None, iterations: int | None, seed: int, on_table: bool
-    ) -> Budget:
-        """Fill in the defaults. They are small on a table, where each evaluation trains a network."""
-        if population is None:
-            population = 10 if on_table else 30
-        if iterations is None:
-            iterations = 5 if on_table else 350
-        return cls(_chosen(methods, list(METHODS), "method"), range(seed, seed + runs), population, iterations)
-
-    @property
-    def proposals(self) -> int:
-        return self.population * (self.iterations + 1)
+# COCO's.
+_TABLE_TARGETS, _FIGURE_TARGETS = (1e1, 1e0, 1e-1, 1e-2, 1e-3, 1e-5, 1e-7), np.logspace(2, -8, 51)
+FORMATS = ("png", "pdf", "svg")
+_TABLES, _FIGURES = ("summary.csv", "runs.csv", "ranks.csv", "running_times.csv"), ("convergence", "distribution")
 
 
-class Comparison(NamedTuple):
-    summary: pd.DataFrame
-    ranking: str
-    budget: Budget
-    simulated: bool
+def file_names(formats: Iterable[str]) -> list[str]:
+    """What ``Comparison.save`` writes."""
+    kinds = [formats] if isinstance(formats, str) else list(dict.fromkeys(formats))
+    for kind in set(kinds) - set(FORMATS):
+        raise InputError(f"Figures can be {quoted(FORMATS)}, not {kind!r}.")
+    return [*_TABLES, *(f"{figure}.{kind}" for figure in _FIGURES for kind in kinds)]
 
 
-def _chosen(wanted: list[str], names: list[str], what: str) -> list[str]:
-    return list(dict.fromkeys(find_name(name, names, what) for name in wanted or names))
+class Comparison:
+    """Every run of a comparison, as ``compare`` returns it.
 
+    Where a problem's optimum is known, results are errors above it, and one under 1e-8 is 0. A run that found no
+    finite value counts as infinite.
 
-def _function_runs(name: str, method: str, dimension: int, budget: Budget) -> np.ndarray:
-    """Run k of every method meets instance k, in float64."""
-    with jax.enable_x64(True):
-        optima, rotations = zip(*(functions.instance(dimension, seed) for seed in budget.seeds), strict=True)
-        history = minimize_batch(
-            partial(functions.moved, name=name),
-            [(-functions.BOUND, functions.BOUND)] * dimension,
-            seeds=budget.seeds,
-            args=(np.stack(optima), np.stack(rotations)),
-            method=method,
-            population=budget.population,
-            iterations=budget.iterations,
-            tol=0,
-        ).history
-    return np.where(history < SOLVED, 0, history)
+    Attributes
+    ----------
+    runs : DataFrame
+        A row for each run: problem, seed, method, its ``best`` result, the ``proposals`` that it used, and the
+        function's own ``value``.
+    summary : DataFrame
+        ``fixed_budget()``, with its p-value named ``p_against_best``.
+    max_evals : int
+        Each run's budget.
 
+    Examples
+    --------
+    >>> from firedamp.benchmark import compare
+    >>> result = compare(["de", "random"], ["sphere"], runs=8, max_evals=900, dimension=2)
+    >>> result.fixed_budget(600, reference="random")["verdict"].tolist()
+    ['better', 'reference']
+    """
 
-def on_functions(
-    names: list[str], dimension: int, budget: Budget, out: Path, executor: Any, tell: OnProgress
-) -> Comparison:
-    names = _chosen(names, list(functions.FUNCTIONS), "test function")
-    protect_inputs([out / name for name in FILES])
-    out.mkdir(parents=True, exist_ok=True)
-    pairs, done = [(name, method) for name in names for method in budget.methods], list[Any]()
+    def __init__(self, _results: Results, _optima: Mapping[str, float | None], max_evals: int) -> None:
+        self._results, self._optima, self.max_evals = _results, _optima, max_evals
 
-    def run(pair: tuple[str, str]) -> np.ndarray:
-        task = partial(_function_runs, *pair, dimension, budget)
-        runs = task() if executor is None else executor.submit(task).result()
-        done.append(pair)
-        tell("Optimising", len(done) / len(pairs))
-        return runs
+    def __repr__(self) -> str:
+        return self.summary.pivot(index="problem", columns="method", values="median").to_string(
+            float_format="{:.3g}".format
+        )
 
-    found = dict(zip(pairs, thread_map(run, pairs, None if executor is None else len(pairs)), strict=True))
-    histories = {name: {method: found[name, method] for method in budget.methods} for name in names}
-    return _finish(histories, budget, out, simulated=False)
+    def _best(self, problem: str, run: Run, evaluations: Any) -> Any:
+        if (optimum := self._optima[problem]) is None:
+            return run.best_after(evaluations)
+        error = run.best_after(evaluations) - optimum
+        return np.where(np.abs(error) < SOLVED, 0.0, error)[()]
 
+    def _values(self, evaluations: int | None) -> dict[str, pd.DataFrame]:
+        """For each problem, a row for each run and a column for each method."""
+        if evaluations is not None and not 1 <= evaluations <= self.max_evals:
+            raise InputError(f"evaluations must be from 1 to the budget of {self.max_evals:,}, not {evaluations!r}.")
+        spent = evaluations or self.max_evals
+        return {
+            problem: pd.DataFrame({name: [self._best(problem, r, spent) for r in runs] for name, runs in own.items()})
+            for problem, own in self._results.items()
+        }
 
-@single_threaded_blas()
-def on_table(options: Options, budget: Budget, out: Path, executor: Any, tell: OnProgress) -> Comparison:
-    """Every run searches the same objective, so that only the optimiser's seed differs."""
-    from firedamp.models import kernel_machine, selection, tuning
-    from firedamp.study import fitting
-    from firedamp.study.dataset import prepare
+    def _times(self, problem: str, targets: Sequence[float] | np.ndarray) -> dict[str, np.ndarray]:
+        """For each method, the evaluations until each run came within each target of the optimum."""
+        own, optimum = self._results[problem], self._optima[problem]
+        if optimum is None:
+            optimum = min(run.best_after(self.max_evals) for runs in own.values() for run in runs)
+        levels = optimum + np.array(targets, np.float64, ndmin=1)
+        return {method: np.stack([run.time_to(levels) for run in runs]) for method, runs in own.items()}
 
-    protect_inputs([out / name for name in FILES], [options.table.path])
-    dataset = prepare(options)
-    out.mkdir(parents=True, exist_ok=True)
-    encoder, _, task = fitting.make_task(dataset, dataset.own_rows, options.seed)
-    table = encoder(dataset.coded)
-    inputs, recipe = selection.prepare_hybrid(table, kernel_machine.fit(table, task, None)[0], "hybrid")
-    trial, histories = tuning.Trial.of(table, task, inputs, recipe), dict[str, list[np.ndarray]]()
-    pairs = [(method, seed) for method in budget.methods for seed in budget.seeds]
-    for index, (method, seed) in enumerate(pairs):
-        tell(f"Searching with {method}", index / len(pairs))
-        search = tuning.Search(method, budget.population, budget.iterations, screen=False, executor=executor)
-        histories.setdefault(method, []).append(tuning.tune(trial, recipe, search, seed, None).history)
-    problem = "simulated table" if options.is_simulated else "table"
-    by_method = {method: np.stack(runs) for method, runs in histories.items()}
-    return _finish({problem: by_method}, budget, out, options.is_simulated)
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        budget = self.max_evals
+        rows = [
+            (problem, run.seed, method, self._best(problem, run, budget), run.spent, run.best_after(budget))
+            for problem, own in self._results.items()
+            for method, runs in own.items()
+            for run in runs
+        ]
+        return pd.DataFrame(rows, columns=["problem", "seed", "method", "best", "proposals", "value"])
 
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self.fixed_budget().rename(columns={"p_value": "p_against_best"})
 
-def _summary(problem: str, finals: pd.DataFrame) -> pd.DataFrame:
-    """The outburst paper's Table 2, with Wilcoxon's signed-rank test against the best method, Holm-corrected."""
-    mean_rank = finals.rank(axis=1).mean()
-    differences = finals.drop(columns=mean_rank.idxmin()).sub(finals[mean_rank.idxmin()], axis=0)
-    p = pd.Series(
-        {name: stats.wilcoxon(one).pvalue if one.any() else 1.0 for name, one in differences.items()},
-        dtype=float,
-    ).sort_values()
-    statistics = {
-        "minimum": finals.min(),
-        "median": finals.median(),
-        "mean": finals.mean(),
-        "maximum": finals.max(),
-        "range": finals.max() - finals.min(),
-        "variance": finals.var(),
-        "standard_deviation": finals.std(),
-        "mean_rank": mean_rank,
-        "p_against_best": (p * np.arange(len(p), 0, -1)).cummax().clip(upper=1),
-    }
-    summary = pd.DataFrame(statistics).sort_values("mean_rank").rename_axis("method").reset_index()
-    return summary.assign(problem=problem)[["problem", *summary.columns]]
+    def fixed_budget(
+        self,
+        evaluations: int | None = None,
+        *,
+        reference: str | None = None,
+        test: str = "signed-rank",
+        alpha: float = 0.05,
+    ) -> pd.DataFrame:
+        """Summarise the best results after some evaluations, and test each method against a reference.
 
+        Parameters
+        ----------
+        evaluations : int, optional
+            By default the whole budget.
+        reference : str, optional
+            A method's name. By default it is each problem's best by mean rank, and choosing it after the fact makes
+            p-values somewhat too small. For a claim about your own method, name that.
+        test : {"signed-rank", "rank-sum"}, default "signed-rank"
+            Wilcoxon's two-sided tests. The first pairs runs by seed, and the second is Mann and Whitney's.
+        alpha : float, default 0.05
+            The level for ``verdict``.
 
-def _ranking(finals: pd.DataFrame) -> str:
-    ranks = finals.rank(axis=1)
-    listed = ", ".join(f"{name} {rank:.2f}" for name, rank in ranks.mean().sort_values().items())
-    line = f"Mean rank over all runs: {listed}."
-    if finals.shape[1] < 3 or ranks.nunique(axis=1).max() == 1:
-        return line
-    return f"{line} Friedman's test: p = {stats.friedmanchisquare(*finals.to_numpy().T).pvalue:.2g}."
+        Returns
+        -------
+        DataFrame
+            A row for each problem and method, the best first. ``p_value`` has Holm's correction within the problem.
+            ``verdict`` says whether the row's method is "better" or "worse" than the reference, or "no difference".
+        """
+        if not 0 < alpha < 1:
+            raise InputError(f"alpha must lie between 0 and 1, not {alpha!r}.")
+        values = self._values(evaluations)
+        tables = {problem: statistics.describe(own, reference, test, alpha) for problem, own in values.items()}
+        return pd.concat(tables, names=["problem"]).reset_index("problem").reset_index(drop=True)
 
+    def ranks(self, evaluations: int | None = None, *, reference: str | None = None) -> pd.DataFrame:
+        """Rank the methods over all problems by their medians, or over the runs if there is one problem.
 
-def _finish(histories: Histories, budget: Budget, out: Path, simulated: bool) -> Comparison:
-    seeds = pd.Index(budget.seeds, name="seed")
-    finals = {
-        problem: pd.DataFrame({method: runs[:, -1] for method, runs in by_method.items()}, seeds)
-        for problem, by_method in histories.items()
-    }
-    summary = pd.concat([_summary(problem, values) for problem, values in finals.items()])
-    everything = pd.concat(finals, names=["problem"])
-    runs = everything.reset_index().melt(["problem", "seed"], var_name="method", value_name="best")
-    with replacing(*(out / name for name in FILES)) as (summary_draft, runs_draft, figure_draft):
-        write_table([summary], summary_draft)
-        write_table([runs.assign(proposals=budget.proposals)], runs_draft)
-        search_figures.compared(histories, budget.population).savefig(figure_draft, format="png", dpi=130)
-    return Comparison(summary, _ranking(everything), budget, simulated)
+        Parameters
+        ----------
+        evaluations, reference
+            As for ``fixed_budget``.
+
+        Returns
+        -------
+        DataFrame
+            A row for each method, with its ``mean_rank``. ``friedman_p`` tests whether any differ, and ``p_value``
+            whether this one differs from the reference, with Holm's correction, as in Demšar (2006).
+        """
+        values = list(self._values(evaluations).values())
+        blocks = values[0] if len(values) == 1 else pd.DataFrame([own.median() for own in values])
+        return statistics.friedman(blocks, reference)
+
+    def running_times(self, targets: Sequence[float] = _TABLE_TARGETS) -> pd.DataFrame:
+        """Estimate the evaluations that each method needs to reach each target, if it is restarted until it does.
+
+        Parameters
+        ----------
+        targets : list of float, optional
+            Errors above the optimum, or where that is unknown, above the best value of any run. By default there
+            are seven, from 10 to 1e-7.
+
+        Returns
+        -------
+        DataFrame
+            A row for each problem, method and target. ``ert`` is the evaluations of all runs until they reached it
+            or ended, divided by the ``successes``, and is infinite if there were none.
+        """
+        tables = []
+        for problem, own in self._results.items():
+            for method, times in self._times(problem, targets).items():
+                ert = statistics.expected_running_time(times, np.array([run.spent for run in own[method]]))
+                counts = {"successes": np.isfinite(times).sum(axis=0), "runs": len(times), "ert": ert}
+                tables.append(pd.DataFrame({"problem": problem, "method": method, "target": targets, **counts}))
+        return pd.concat(tables, ignore_index=True)
+
+    def plot_convergence(self) -> Figure:
+        """Draw each method's median result against evaluations, with a band between the quartiles of its runs.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            With a panel for each problem. An error of 0 is drawn at 1e-8.
+        """
+        from firedamp.benchmark import figures
+
+        grid = figures.grid_to(self.max_evals)
+        curves = {
+            problem: {name: np.stack([self._best(problem, run, grid) for run in runs]) for name, runs in own.items()}
+            for problem, own in self._results.items()
+        }
+        floors = {problem: None if optimum is None else SOLVED for problem, optimum in self._optima.items()}
+        return figures.convergence(grid, curves, floors)
+
+    def plot_distribution(self, targets: Sequence[float] | None = None, *, by_problem: bool = False) -> Figure:
+        """Draw the empirical distribution of running times: the share of all runs' targets that is reached by then.
+
+        Parameters
+        ----------
+        targets : list of float, optional
+            As for ``running_times``. By default they are COCO's 51, from 100 to 1e-8.
+        by_problem : bool, default False
+            Give each problem a panel, where otherwise all are pooled.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            It ends at the budget: no restarts are simulated.
+        """
+        from firedamp.benchmark import figures
+
+        times = {name: self._times(name, _FIGURE_TARGETS if targets is None else targets) for name in self._results}
+        if not by_problem and len(times) > 1:
+            each = list(times.values())
+            times = {f"{len(each)} problems": {method: np.stack([own[method] for own in each]) for method in each[0]}}
+        return figures.distribution(times, self.max_evals)
+
+    def save(self, folder: PathLike, formats: Iterable[str] = ("png",)) -> list[Path]:
+        """Write the tables as CSV, and both figures. They replace earlier ones together or not at all.
+
+        Parameters
+        ----------
+        folder : path
+            It is made if it is missing.
+        formats : list of {"png", "pdf", "svg"}, default ("png",)
+            For the figures. Earlier figures in other formats are removed.
+
+        Returns
+        -------
+        list of Path
+            The files.
+        """
+        from firedamp.benchmark import figures
+        from firedamp.tables.writer import write_table
+
+        paths = [Path(folder, name) for name in file_names(formats)]
+        tables = dict(zip(_TABLES, (self.summary, self.runs, self.ranks(), self.running_times()), strict=True))
+        draw = dict(zip(_FIGURES, (self.plot_convergence, self.plot_distribution), strict=True))
+        with replacing(*paths, removing={Path(folder, name) for name in file_names(FORMATS)} - set(paths)) as drafts:
+            for path, draft in zip(paths, drafts, strict=True):
+                if path.name in tables:
+                    write_table([tables[path.name]], draft)
+                else:
+                    figures.write(draw[path.stem](), draft, path.suffix[1:])
+        return paths

@@ -17,14 +17,19 @@ def compare(
     ] = None,
     target: Annotated[str | None, Option(metavar="COL", help="The table's column of grades.")] = None,
     out: take.Folder = Path("firedamp-compare"),
-    methods: Annotated[str | None, Option(metavar="A,B", help="By default all of them.")] = None,
-    functions: Annotated[str | None, Option(metavar="A,B", help="Test functions; by default all six.")] = None,
+    methods: Annotated[str, Option(metavar="A,B", help="Ours, by default all of them, or your module:name.")] = "",
+    functions: Annotated[
+        str, Option(metavar="A,B", help="Test functions, by default all six; bbob or its f1 to f24; your module:name.")
+    ] = "",
     dimension: Annotated[
         int, Option("--dimension", "--dim", min=2, max=1000, metavar="D", help="Of the test functions.")
     ] = 10,
+    bounds: Annotated[str, Option(metavar="LOW,HIGH", help="Of each coordinate of your own functions.")] = "",
     runs: Annotated[int, Option(min=2, max=10_000, metavar="N", help="For each method and problem.")] = 10,
     population: take.Population = None,
     iterations: take.Iterations = None,
+    max_evals: Annotated[int | None, Option(min=1, metavar="N", help="For each run, in place of --iterations.")] = None,
+    formats: Annotated[str, Option(metavar="A,B", help="Of the figures: png, pdf or svg.")] = "png",
     seed: take.Seed = 0,
     ignore: take.Ignore = None,
     scheduler: take.Scheduler = None,
@@ -33,19 +38,31 @@ def compare(
     decimal: take.Decimal = None,
 ) -> None:
     """Run optimisers side by side at equal evaluations: 30 x 350 on test functions, or 10 x 5 on a table."""
-    from firedamp.benchmark import comparison
+    from firedamp.benchmark import command
     from firedamp.report import summary
     from firedamp.study.options import Options
     from firedamp.tables.reader import TableFile
 
-    if (table is None) != (target is None) or (table and functions):
+    if (table is None) != (target is None) or (table and (functions or bounds)):
         raise InputError("Give either a TABLE and its --target, or --functions.")
-    budget = comparison.Budget.of(take.listed(methods or ""), runs, population, iterations, seed, table is not None)
+    options = None
+    if table is not None and target is not None:
+        source = TableFile(table, sheet, encoding, decimal)
+        options = Options(source, target, classifies=True, seed=seed, ignore=ignore or [])
+    request = command.Request(
+        methods=take.listed(methods),
+        functions=take.listed(functions),
+        table=options,
+        dimension=dimension,
+        bounds=take.listed(bounds),
+        runs=runs,
+        population=population,
+        iterations=iterations,
+        max_evals=max_evals,
+        seed=seed,
+        formats=take.listed(formats),
+        out=out,
+    )
     with cluster(scheduler) as executor, terminal.progress() as update:
-        if table is not None and target is not None:
-            source = TableFile(table, sheet, encoding, decimal)
-            options = Options(source, target, classifies=True, seed=seed, ignore=ignore or [])
-            results = comparison.on_table(options, budget, out, executor, update)
-        else:
-            results = comparison.on_functions(take.listed(functions or ""), dimension, budget, out, executor, update)
-    terminal.show(*summary.of_comparison(results), f"Wrote {', '.join(comparison.FILES)} in {out}")
+        results = command.run(request, executor, update)
+    terminal.show(*summary.of_comparison(results, request.simulated), f"Wrote {', '.join(request.files)} in {out}")

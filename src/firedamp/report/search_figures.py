@@ -1,12 +1,9 @@
 """Figures of searches."""
 
-import math
-from collections.abc import Mapping
-
 import numpy as np
 from matplotlib.figure import Figure
 
-from firedamp._figure import LOWERS, RAISES, panels, styled
+from firedamp._figure import LOWERS, RAISES, panels
 from firedamp.study.results import SearchSummary
 
 _MOST_CANDIDATES = 400
@@ -32,27 +29,4 @@ def candidates(search: SearchSummary) -> Figure:
     grid[-1].xaxis.set_major_formatter("{x:g}")
     grid[-1].minorticks_off()
     grid[0].set_ylabel("fitness")
-    return figure
-
-
-@styled
-def compared(histories: Mapping[str, Mapping[str, np.ndarray]], population: int) -> Figure:
-    """Draw the median and quartiles of the best value over runs, for each problem and method."""
-    columns = min(3, len(histories))
-    rows = math.ceil(len(histories) / columns)
-    figure, grid = panels(3 + 2.6 * columns, 0.6 + 2.8 * rows, rows, columns)
-    for axes, (problem, by_method) in zip(grid, histories.items(), strict=False):
-        for method, runs in by_method.items():
-            evaluations = population * np.arange(1, runs.shape[1] + 1)
-            low, median, high = np.maximum(np.percentile(runs, [25, 50, 75], axis=0), 1e-9)
-            axes.plot(evaluations, median, label=method)
-            axes.fill_between(evaluations, low, high, alpha=0.15)
-        if axes.dataLim.y1 > 100 * axes.dataLim.y0:
-            axes.set_yscale("log")
-            axes.yaxis.set_major_formatter("{x:.0e}")
-            axes.minorticks_off()
-        axes.set(title=problem, xlabel="proposals", ylabel="best value")
-    for axes in grid[len(histories) :]:
-        axes.set_axis_off()
-    figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=7)
     return figure

@@ -32,9 +32,12 @@ def of_factors(results: FactorResults) -> Summary:
     return [*summary, "", *results.table.undefined, words.FACTOR_CAVEAT]
 
 
-def of_comparison(results: "Comparison") -> Summary:
-    summary, budget = _opening(results.simulated), results.budget
+def of_comparison(results: "Comparison", simulated: bool) -> Summary:
+    summary, runs, ranks = _opening(simulated), results.runs["seed"].nunique(), results.ranks()
     for problem, rows in results.summary.groupby("problem", sort=False):
-        title = f"{problem}: best values of {len(budget.seeds)} runs, {budget.proposals:,} proposals each"
+        title = f"{problem}: best values of {runs} runs, {results.max_evals:,} proposals each"
         summary.append(tables.optimisers(title, rows))
-    return [*summary, "", results.ranking]
+    over = "all runs" if results.runs["problem"].nunique() == 1 else "the problems' medians"
+    listed = ", ".join(f"{row.method} {row.mean_rank:.2f}" for row in ranks.itertuples())
+    ranking = f"Mean rank over {over}: {listed}. Friedman's test: p = {ranks['friedman_p'][0]:.2g}."
+    return [*summary, "", f"p vs best: {results.summary['test'][0]}.", ranking]
