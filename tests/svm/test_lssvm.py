@@ -83,3 +83,12 @@ def test_the_classifier_regresses_on_signs(classes):
     decisions = LSSVC(5, 0.5).fit(X, labels).decision_function(X).reshape(60, -1)
     signs = np.where(labels == classes - 1, 1.0, -1)
     np.testing.assert_allclose(decisions[:, -1], plain(X, signs, np.ones(60), 5, 0.5, X), atol=1e-9)
+
+
+def test_the_grid_has_grid_searchs_names():
+    X = np.linspace(0, 6, 30)[:, None]
+    model = LSSVRCV([1, 100], [0.01, 1, 50]).fit(X, np.sin(X[:, 0]))
+    results, best = model.cv_results_, model.cv_results_["rank_test_score"].argmin()
+    assert results["params"][best] == model.best_params_ == {"C": 100, "gamma": 1}
+    assert results["mean_test_score"][best] == model.best_score_ == model.cv_scores_.max()
+    assert not hasattr(LSSVRCV(), "best_params_")

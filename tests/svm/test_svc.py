@@ -34,10 +34,30 @@ def test_decision_values_are_libsvms(classes, log_c, log_gamma, weighted, seed):
         np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=2e-3)
 
 
+@pytest.mark.parametrize("classes", [2, 4])
+def test_a_call_written_for_scikit_learn_gives_its_attributes_and_its_tied_votes(classes):
+    (X, y), anywhere = problem(120, classes), np.random.default_rng(0).normal(size=(2000, 6))
+    theirs = libsvm.SVC(C=3, gamma="auto", tol=1e-7, degree=5, coef0=2, shrinking=False, random_state=1).fit(X, y)
+    ours = SVC(**theirs.get_params()).fit(X, y)
+    for name in ("support_", "n_support_", "support_vectors_", "dual_coef_", "intercept_"):
+        np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-3, strict=name == "dual_coef_")
+    first_wins = ours.predict(anywhere)
+    assert np.array_equal(first_wins, theirs.predict(anywhere))
+    assert (first_wins != ours.set_params(break_ties=True).predict(anywhere)).any() == (classes > 2)
+
+
+def test_another_kernel_is_refused_and_max_iter_ends_the_solve():
+    X, y = problem(600, 2)
+    with pytest.raises(ValueError, match=r"For 'linear', use sklearn\.svm\.SVC"):
+        SVC(kernel="linear").fit(X, y)
+    with pytest.warns(ConvergenceWarning):
+        assert 0 < SVC(100, max_iter=5).fit(X, y).n_iter_[0] < SVC(100).fit(X, y).n_iter_[0]
+
+
 def test_many_working_sets_and_a_tiny_cache_close_the_duality_gap():
     X, y = problem(3000, 2)
     model = SVC(10, 0.3).fit(X, y)
-    beta, vectors = model.machine_.coefficients[0], model.support_vectors_
+    beta, vectors = model.dual_coef_[0], model.support_vectors_
     norm = beta @ np.exp(-0.3 * cdist(vectors, vectors, "sqeuclidean")) @ beta
     primal = norm / 2 + 10 * np.maximum(0, 1 - (2 * y - 1) * model.decision_function(X)).sum()
     assert 0 <= 1 - (np.abs(beta).sum() - norm / 2) / primal < 1e-3
@@ -63,7 +83,11 @@ def test_grid_scores_are_those_of_refitting_libsvm(share_distances, monkeypatch)
     ours = SVCCV(grid["C"], grid["gamma"], 4, tol=1e-6).fit(X, y)
     theirs = GridSearchCV(libsvm.SVC(tol=1e-6, break_ties=True), grid, cv=4).fit(X, y)
     np.testing.assert_allclose(ours.cv_scores_.ravel(), theirs.cv_results_["mean_test_score"])
-    assert {"C": ours.C_, "gamma": ours.gamma_} == theirs.best_params_
+    assert {"C": ours.C_, "gamma": ours.gamma_} == ours.best_params_ == theirs.best_params_
+    assert ours.best_score_ == pytest.approx(theirs.best_score_)
+    assert ours.cv_results_["params"] == theirs.cv_results_["params"]
+    for column in ("param_C", "param_gamma", "mean_test_score", "rank_test_score"):
+        np.testing.assert_allclose(ours.cv_results_[column], theirs.cv_results_[column])
     assert np.array_equal(ours.predict(X), theirs.predict(X))
 
 

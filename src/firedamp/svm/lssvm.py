@@ -9,6 +9,7 @@ from sklearn.model_selection import LeaveOneOut, check_cv
 
 from firedamp import _validation as check
 from firedamp.svm import bordered, held_out, rbf
+from firedamp.svm.grid_results import GridResults
 from firedamp.svm.held_out import Folds
 
 
@@ -114,7 +115,7 @@ class LSSVR(_BaseLSSVR):
         return self._fit(table, targets[:, None], weights, self.C, self.gamma)
 
 
-class LSSVRCV(_BaseLSSVR):
+class LSSVRCV(GridResults, _BaseLSSVR):
     """``LSSVR`` with ``C`` and ``gamma`` chosen by cross-validation in closed form, with no refitting.
 
     Where M maps y to the training residuals, leaving out the rows F gives them the residuals::
@@ -144,6 +145,8 @@ class LSSVRCV(_BaseLSSVR):
         Higher is better.
     C_, gamma_ : float
         The best cell.
+    best_params_, best_score_, cv_results_
+        The same under ``GridSearchCV``'s names. There are no scores for single folds.
     cv_predictions_ : ndarray of shape (rows,)
         Each row's held-out prediction in that cell; NaN for a row that was never tested.
 

@@ -121,8 +121,8 @@ def fit(
     C: float,
     gamma: float,
     solver: Solver,
-) -> tuple[Machine, np.ndarray]:
-    """Return the machine, and which of ``rows`` are its support vectors.
+) -> tuple[Machine, np.ndarray, np.ndarray]:
+    """Return the machine, which of ``rows`` are its support vectors, and the solver's steps for each pair.
 
     ``weights`` multiply C. Probabilities are calibrated to ``frequencies``, where those differ from the weights.
     """
@@ -130,23 +130,25 @@ def fit(
     def work(cache: RowCache, control: smo.Control) -> tuple[bool, Any]:
         own = weights[cache.members]
         betas, intercepts, converged, solved = pair.solve_path(cache, own, np.array([C]), solver.tol, control)
+        steps = control.steps[0]
         if frequencies is None:
             slope, offset = pair.probability_slope(cache, solved, own, control), 0.0
         else:
             slope, offset = pair.platt_scaling(cache, solved, frequencies[cache.members], control)
-        return converged, (cache.members, betas[0], intercepts[0], slope, offset)
+        return converged, (cache.members, betas[0], intercepts[0], slope, offset, steps)
 
     results = _map_pairs(
         work, _source(rows, rows.points.shape[1] >= _WIDE, solver.n_jobs), rows.labels, classes, [gamma], solver
     )
-    members, betas, intercepts, slopes, offsets = zip(*results, strict=True)
+    members, betas, intercepts, slopes, offsets, steps = zip(*results, strict=True)
     coefficients = np.zeros((classes - 1, len(weights)))
     for (first, second), own, beta in zip(combinations(range(classes), 2), members, betas, strict=True):
         coefficients[np.where(rows.labels[own] == first, second - 1, first), own] = beta
     support = np.flatnonzero(coefficients.any(axis=0))
     starts = np.searchsorted(rows.labels[support], np.arange(classes + 1))
     fields = gamma, rows.points[support], starts, coefficients[:, support], np.array(intercepts), np.array(slopes)
-    return Machine(*fields) if frequencies is None else OffsetMachine(*fields, np.array(offsets)), support
+    machine = Machine(*fields) if frequencies is None else OffsetMachine(*fields, np.array(offsets))
+    return machine, support, np.array(steps)
 
 
 def grid_accuracy(

@@ -33,15 +33,20 @@ class Problem(NamedTuple):
 
 
 class Control(NamedTuple):
-    """``stop[0]`` is set from another thread to end the solve; ``block`` is the working set's kernel."""
+    """``stop[0]`` is set from another thread to end the solve; ``block`` is the working set's kernel.
+
+    ``steps[0]`` counts the steps of all solves so far.
+    """
 
     max_steps: int
     stop: np.ndarray
     block: np.ndarray
+    steps: np.ndarray
 
 
 def make_control(max_steps: int, stop: np.ndarray, size: int) -> Control:
-    return Control(max_steps, stop, np.empty((min(size, WORKING_SET) + _VECTOR) ** 2, np.float32))
+    block = np.empty((min(size, WORKING_SET) + _VECTOR) ** 2, np.float32)
+    return Control(max_steps, stop, block, np.zeros(1, np.int64))
 
 
 @kernel
@@ -250,4 +255,5 @@ def solve(cache: RowCache, problem: Problem, tol: float, control: Control) -> bo
         if taken == 0:
             return False
         steps += taken
+        control.steps[0] += taken
         _assign_changed(cache, problem, members, beta)

@@ -9,6 +9,7 @@ from sklearn.model_selection import check_cv
 
 from firedamp import _validation as check
 from firedamp.svm import one_vs_one, rbf, votes
+from firedamp.svm.grid_results import GridResults
 from firedamp.svm.one_vs_one import Solver
 from firedamp.svm.rows import Rows
 
@@ -32,6 +33,9 @@ class _BaseSVC(ClassifierMixin, BaseEstimator):
     cache_size: float
     decision_function_shape: str
     n_jobs: int | None
+    break_ties = True
+    # The machine keeps its vectors in an order that does not depend on the table's. Users see the table's.
+    _table_order: np.ndarray | slice = slice(None)
 
     def _solver(self) -> Solver:
         if self.decision_function_shape not in ("ovr", "ovo"):
@@ -49,17 +53,38 @@ class _BaseSVC(ClassifierMixin, BaseEstimator):
     def _fit(self, training: _Training, C: float, gamma: float) -> Self:
         rows = training.rows
         frequencies = None if self.class_weight is None else rows.total(training.sample_weight)
-        self.machine_, support = one_vs_one.fit(
+        self.machine_, support, self.n_iter_ = one_vs_one.fit(
             rows, rows.total(training.weights), frequencies, len(self.classes_), C, gamma, self._solver()
         )
-        self.support_ = np.flatnonzero(training.used)[rows.first_seen[support]]
+        self._table_order = np.lexsort((rows.first_seen[support], rows.labels[support]))
+        self.support_ = np.flatnonzero(training.used)[rows.first_seen[support]][self._table_order]
         self.gamma_ = gamma
         return self
 
     @property
     def support_vectors_(self) -> np.ndarray:
         """The rows that the decision values depend on, sorted by class."""
-        return self.machine_.vectors
+        return self.machine_.vectors[self._table_order]
+
+    @property
+    def n_support_(self) -> np.ndarray:
+        """The number of support vectors in each class."""
+        return np.diff(self.machine_.class_starts).astype(np.int32)
+
+    @property
+    def _sign(self) -> int:
+        """With two classes, scikit-learn's decision value favours the second, and libsvm's the first."""
+        return -1 if len(self.classes_) == 2 else 1
+
+    @property
+    def dual_coef_(self) -> np.ndarray:
+        """Each support vector's a_i y_i against each other class, in scikit-learn's layout and signs."""
+        return self._sign * self.machine_.coefficients[:, self._table_order]
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """Each pair's b."""
+        return self._sign * self.machine_.intercepts
 
     def _pair_decisions(self, X: ArrayLike) -> np.ndarray:
         table = check.fitted_table(self, X)
@@ -96,15 +121,15 @@ class _BaseSVC(ClassifierMixin, BaseEstimator):
         Returns
         -------
         ndarray of shape (rows,)
-            Labels from ``classes_``. A tie goes to the larger sum of decision values.
+            Labels from ``classes_``. A tie goes to the larger sum of decision values, unless ``break_ties`` is off.
         """
-        winners = votes.class_scores(self._pair_decisions(X), len(self.classes_)).argmax(axis=1)
-        return self.classes_[winners]
+        scores = votes.class_scores(self._pair_decisions(X), len(self.classes_))
+        return self.classes_[(scores if self.break_ties else scores.round()).argmax(axis=1)]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Estimate each class's probability, from a sigmoid of each pair's held-out decision values.
 
-        Without ``class_weight``, the most probable class is always the predicted one. With it, probabilities are
+        By default the most probable class is always the predicted one. With ``class_weight``, probabilities are
         still those of the table's own mix of classes, so a rare class may be predicted where it is not the likeliest.
 
         Parameters
@@ -135,8 +160,9 @@ class SVC(_BaseSVC):
     ----------
     C : float, default 1
         The cost of a margin error.
-    gamma : float or "scale", default "scale"
-        The kernel's inverse squared width; ``"scale"`` is 1 / (features x the weighted variance of ``X``).
+    gamma : float, "scale" or "auto", default "scale"
+        The kernel's inverse squared width; ``"scale"`` is 1 / (features x the weighted variance of ``X``), and
+        ``"auto"`` is 1 / features.
     class_weight : dict or "balanced", optional
         Multiplies ``C`` for each class. That moves ``predict``, while ``predict_proba`` keeps to the table's
         own mix of classes, as scikit-learn's does.
@@ -150,13 +176,27 @@ class SVC(_BaseSVC):
         A column per class, or one per pair.
     n_jobs : int, optional
         Threads; ``None`` is every core, or a joblib worker's share of them.
+    kernel : {"rbf"}
+        Any other is refused.
+    max_iter : int, default -1
+        scikit-learn's name for ``max_steps``; the lower of the two holds, and -1 sets no limit. It is checked after
+        each working set, so a few more steps may be taken.
+    break_ties : bool, default True
+        Settle a tied vote by the summed decision values. ``False``, which is scikit-learn's default, takes the
+        first class, and that may not be the most probable one.
+    degree, coef0, shrinking, probability, verbose, random_state
+        Taken so that a call written for scikit-learn works. None can change the result: the first two belong to other
+        kernels, probabilities are always there, and nothing is drawn at random or printed.
 
     Attributes
     ----------
     classes_ : ndarray of shape (classes,)
         The labels, sorted.
     support_ : ndarray
-        Which rows of ``X`` are support vectors.
+        Which rows of ``X`` are support vectors, by class and then in the table's order. Of equal rows only the first
+        is listed, with the coefficient of them all.
+    n_iter_ : ndarray of shape (pairs,)
+        The solver's steps.
     gamma_ : float
         The value that was used.
 
@@ -177,6 +217,15 @@ class SVC(_BaseSVC):
         cache_size: float = 400,
         decision_function_shape: str = "ovr",
         n_jobs: int | None = None,
+        kernel: str = "rbf",
+        max_iter: int = -1,
+        break_ties: bool = True,
+        degree: int = 3,
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = True,
+        verbose: bool = False,
+        random_state: Any = None,
     ) -> None:
         self.C = C
         self.gamma = gamma
@@ -186,6 +235,26 @@ class SVC(_BaseSVC):
         self.cache_size = cache_size
         self.decision_function_shape = decision_function_shape
         self.n_jobs = n_jobs
+        self.kernel = kernel
+        self.max_iter = max_iter
+        self.break_ties = break_ties
+        self.degree = degree
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.probability = probability
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def _solver(self) -> Solver:
+        solver = super()._solver()
+        if self.max_iter == -1:
+            return solver
+        return solver._replace(max_steps=min(solver.max_steps, check.count("max_iter", self.max_iter)))
+
+    def _gamma_for(self, training: _Training) -> float:
+        if self.gamma == "scale":
+            return training.scale_gamma()
+        return 1 / self.n_features_in_ if self.gamma == "auto" else check.positive("gamma", self.gamma)
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit a machine for each pair of classes.
@@ -204,13 +273,14 @@ class SVC(_BaseSVC):
         self
             The fitted estimator.
         """
+        if self.kernel != "rbf":
+            raise ValueError(f"Only kernel='rbf' is supported. For {self.kernel!r}, use sklearn.svm.SVC.")
         C = check.positive("C", self.C)
         training = self._read(X, y, sample_weight)
-        gamma = training.scale_gamma() if self.gamma == "scale" else self.gamma
-        return self._fit(training, C, check.positive("gamma", gamma))
+        return self._fit(training, C, self._gamma_for(training))
 
 
-class SVCCV(_BaseSVC):
+class SVCCV(GridResults, _BaseSVC):
     """``SVC`` with ``C`` and ``gamma`` chosen by cross-validation, then refitted on all rows.
 
     Parameters
@@ -231,6 +301,8 @@ class SVCCV(_BaseSVC):
         ``class_weight="balanced"`` chooses by balanced accuracy.
     C_, gamma_ : float
         The best cell; of equals, the first.
+    best_params_, best_score_, cv_results_
+        The same under ``GridSearchCV``'s names. There are no scores for single folds.
 
     Examples
     --------
