@@ -202,3 +202,20 @@ def test_the_method_never_changes_which_output_is_explained(model, method):
         assert (other.output, other.output_names) == (exact.output, exact.output_names)
         np.testing.assert_allclose(other.values, exact.values, atol=1e-9)
         np.testing.assert_allclose(other.base_values, exact.base_values, atol=1e-9)
+
+
+def test_an_explanation_is_indexed_by_rows_and_by_players_names_or_positions():
+    X = pd.DataFrame(np.arange(12.0).reshape(4, 3), columns=["a", "b", "c"])
+    whole = shap_values(lambda rows: rows.to_numpy() @ [[1, 0], [2, 1], [3, 5]], X, 0 * X[:1])
+    part = whole[X["a"] > 3, ["c", 0]]
+    assert (len(part), part.feature_names, part.data.tolist()) == (2, ["c", "a"], [[8, 6], [11, 9]])
+    np.testing.assert_allclose(part.for_output(0).values, [[24, 6], [33, 9]])
+    assert part.standard_errors.shape == (2, 2, 2)
+    assert whole[-1].base_values.shape == (1, 2)
+    assert np.array_equal(whole[1:, "b"].values, whole.values[1:, 1:2])
+    assert np.array_equal(whole[:, np.array([False, True, False])].values, whole[:, 1].values)
+    assert len(list(whole)) == 4
+    with pytest.raises(KeyError, match="no player 'd'"):
+        whole[:, "d"]
+    with pytest.raises(IndexError, match=r"explanation\[:, 'a'\]"):
+        whole["a"]

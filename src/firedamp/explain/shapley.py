@@ -16,12 +16,21 @@ _DEFAULT_ENUMERATED = 2**13
 _DEFAULT_SAMPLED = 2048
 
 
+def _places(key: Any, size: int) -> np.ndarray:
+    if isinstance(key, str):
+        raise IndexError(f"Rows go by position. For a player, write explanation[:, {key!r}].")
+    return np.atleast_1d(np.arange(size)[key])
+
+
 @dataclass(frozen=True)
 class Explanation:
     """Shapley values, as ``shap_values`` returns them.
 
     A player is a column or a group of columns. For each row, ``base_values`` plus the sum of ``values`` over players is
     the explained output.
+
+    ``explanation[rows]`` and ``explanation[rows, players]`` select by position, slice, list or mask, and players also
+    by name. Both axes are always kept, so that the plots take the result. With players left out, the sum falls short.
 
     Attributes
     ----------
@@ -46,6 +55,8 @@ class Explanation:
     >>> explanation = shap_values(lambda X: X * [2, 3], [[5, 5]], [[1, 1]]).for_output(1)
     >>> explanation.base_values.tolist(), explanation.values.round(9).tolist()
     ([3.0], [[0.0, 12.0]])
+    >>> explanation[0, -1].values.round(9).tolist()
+    [[12.0]]
     """
 
     values: np.ndarray
@@ -56,6 +67,31 @@ class Explanation:
     output_names: list[str]
     method: str
     output: str
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, key: Any) -> "Explanation":
+        parts = key if isinstance(key, tuple) else (key, slice(None))
+        if len(parts) != 2:
+            raise IndexError("Index an explanation as [rows] or [rows, players], and pick an output with for_output.")
+        rows, players = _places(parts[0], len(self)), _places(self._by_position(parts[1]), len(self.feature_names))
+        cells = np.ix_(rows, players)
+        return replace(
+            self,
+            values=self.values[cells],
+            standard_errors=self.standard_errors[cells],
+            base_values=self.base_values[rows],
+            data=self.data[cells],
+            feature_names=[self.feature_names[player] for player in players],
+        )
+
+    def _by_position(self, players: Any) -> Any:
+        if not isinstance(players, str):
+            return [self._by_position(one) for one in players] if np.iterable(players) else players
+        if players not in self.feature_names:
+            raise KeyError(f"There is no player {players!r}; there are {self.feature_names}.")
+        return self.feature_names.index(players)
 
     def for_output(self, output: Any = None) -> "Explanation":
         """Select one output.
