@@ -14,6 +14,7 @@ from firedamp._figure import short, style, styled
 
 _MARKERS, _DASHES = "osD^vPX*<>h", ("-", "--", ":", "-.")
 _MOST_POINTS = 400
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class _PaperFigure(Figure):
@@ -42,6 +43,11 @@ def _line(index: int, count: int) -> dict[str, Any]:
     }
 
 
+def _power_of_ten(value: float, _: Any) -> str:
+    """In plain characters, since the style reads no mathematics in text."""
+    return "10" + str(round(math.log10(value))).translate(_SUPERSCRIPTS)
+
+
 def _add_legend(figure: Figure, methods: Sequence[str]) -> None:
     figure.legend(figure.axes[0].get_lines(), [short(name) for name in methods], loc="outside right upper")
 
@@ -68,7 +74,7 @@ def convergence(
             drawn += quartiles[np.isfinite(quartiles)].tolist()
         if drawn and 0 < 30 * min(drawn) < max(drawn):
             axes.set_yscale("log")
-            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_major_formatter(_power_of_ten)
             axes.minorticks_off()
         axes.xaxis.set(major_locator=MaxNLocator(5, integer=True), major_formatter=EngFormatter(sep=""))
         axes.set(title=short(problem), xlabel="evaluations", ylabel="best value" if floor is None else "error")

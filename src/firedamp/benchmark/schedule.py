@@ -65,11 +65,21 @@ def _run_here(tasks: list[_Task], finish: Callable[[_Task, list[Run]], None]) ->
         with _naming(task.cell):
             finish(task, task.cell.work.run(task.seeds))
 
-    # Each method goes once before the rest, so that no two threads compile the same one.
-    shared = [task for task in tasks if task.cell.thread_safe]
-    firsts = {task.cell.method: task for task in reversed(shared)}
-    thread_map(run, firsts.values())
-    thread_map(run, [task for task in shared if task is not firsts[task.cell.method]])
+    # Each method goes once before its other tasks, so that no two threads compile the same one.
+    shared, firsts = [task for task in tasks if task.cell.thread_safe], dict[str, _Task]()
+    for task in shared:
+        firsts.setdefault(task.cell.method, task)
+    compiled = {method: threading.Event() for method in firsts}
+
+    def run_in_order(task: _Task) -> None:
+        if task is not firsts[task.cell.method]:
+            compiled[task.cell.method].wait()
+        try:
+            run(task)
+        finally:
+            compiled[task.cell.method].set()
+
+    thread_map(run_in_order, sorted(shared, key=lambda task: task is not firsts[task.cell.method]))
     for task in tasks:
         if not task.cell.thread_safe:
             run(task)

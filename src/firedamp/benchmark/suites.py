@@ -1,7 +1,7 @@
 """Sets of test problems: our six functions, and COCO's BBOB from its own package."""
 
 from collections.abc import Iterable
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Integral
 from typing import Any
 
@@ -20,6 +20,9 @@ _LARGEST_PLAIN_ROTATION = 64
 # COCO's C code ends the process on a larger rotation than it has room for.
 _LARGEST_BBOB_DIMENSION = 40
 
+# Every function and method meets the same instances. Only small ones are kept.
+_remembered_instance = lru_cache(maxsize=128)(functions.instance)
+
 
 def any_classic(x: Array, which: Array, optimum: Array, rotation: Array) -> Array:
     """The function is an argument, so that a method is compiled once for all six."""
@@ -31,7 +34,8 @@ def any_classic(x: Array, which: Array, optimum: Array, rotation: Array) -> Arra
 
 
 def _classic_instance(which: int, dimension: int, seed: int) -> tuple[Any, ...]:
-    return np.int32(which), *functions.instance(dimension, seed)
+    instance = _remembered_instance if dimension <= _LARGEST_PLAIN_ROTATION else functions.instance
+    return np.int32(which), *instance(dimension, seed)
 
 
 def _check_dimension(dimension: Any, most: int) -> None:

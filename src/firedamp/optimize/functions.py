@@ -1,5 +1,6 @@
 """Test functions, shifted and rotated so that neither the origin nor the axes help. Each has a minimum of 0."""
 
+import math
 from collections.abc import Callable
 
 import jax.numpy as jnp
@@ -7,6 +8,17 @@ import numpy as np
 from jax import Array
 
 BOUND = 5.0
+# Taylor's series of sin(pi r) / r in r^2, from the highest power. It is exact to float64's rounding up to r = 1/2.
+_SINE_SERIES = [(-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in reversed(range(11))]
+
+
+def _ripple(z: Array) -> Array:
+    """sin(pi z)^2. XLA's own float64 sine is a call for each element, which takes longer than the rest of a run."""
+    r = z - jnp.round(z)
+    series = jnp.zeros_like(r)
+    for coefficient in _SINE_SERIES:
+        series = series * r**2 + coefficient
+    return (r * series) ** 2
 
 
 def sphere(z: Array) -> Array:
@@ -22,17 +34,18 @@ def rosenbrock(z: Array) -> Array:
 
 
 def rastrigin(z: Array) -> Array:
-    return jnp.sum(z**2 + 20 * jnp.sin(jnp.pi * z) ** 2)
+    return jnp.sum(z**2 + 20 * _ripple(z))
 
 
 def ackley(z: Array) -> Array:
     z = 6.4 * z
-    return -20 * jnp.expm1(-0.2 * jnp.sqrt(jnp.mean(z**2))) - jnp.e * jnp.expm1(jnp.mean(jnp.cos(2 * jnp.pi * z)) - 1)
+    return -20 * jnp.expm1(-0.2 * jnp.sqrt(jnp.mean(z**2))) - jnp.e * jnp.expm1(-2 * jnp.mean(_ripple(z)))
 
 
 def griewank(z: Array) -> Array:
     z = 120 * z
-    return jnp.sum(z**2) / 4000 + (1 - jnp.prod(jnp.cos(z / jnp.sqrt(jnp.arange(1, len(z) + 1, dtype=z.dtype)))))
+    turns = z / (2 * math.pi * jnp.sqrt(jnp.arange(1, len(z) + 1, dtype=z.dtype)))
+    return jnp.sum(z**2) / 4000 + (1 - jnp.prod(1 - 2 * _ripple(turns)))
 
 
 FUNCTIONS: dict[str, Callable[[Array], Array]] = {
