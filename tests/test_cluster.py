@@ -1,6 +1,7 @@
 """Real Dask clusters, on loopback."""
 
 import os
+import shutil
 import signal
 
 import numpy as np
@@ -39,7 +40,9 @@ def test_commands_give_the_single_process_results(client, study, outburst, comma
         "--out",
         tmp_path,
     ]
-    assert command(*compare, "--scheduler", address).out == command(*compare).out != ""
+    there = command(*compare, "--scheduler", address).out
+    shutil.rmtree(tmp_path / "checkpoint")
+    assert there == command(*compare).out != ""
 
 
 def test_the_table_travels_once_and_a_killed_worker_changes_nothing(client, tmp_path):

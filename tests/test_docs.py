@@ -23,7 +23,7 @@ def blocks(page, language):
     return found
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/embedding.md", "docs/optimisers.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/embedding.md", "docs/optimisers.md", "docs/comparing.md"])
 def test_the_pages_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(blocks(page, "python")), {"__name__": "example"})

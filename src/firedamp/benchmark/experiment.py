@@ -10,7 +10,7 @@ from firedamp._files import PathLike
 from firedamp.benchmark import suites
 from firedamp.benchmark.comparison import Comparison
 from firedamp.benchmark.problem import Problem, can_compile
-from firedamp.benchmark.runs import Pairing, is_ours
+from firedamp.benchmark.runs import Pairing, check_generation_size, is_ours
 from firedamp.benchmark.schedule import Cell, OnProgress, run_cells
 from firedamp.errors import InputError, quoted
 from firedamp.optimize import METHODS, AFTPlus
@@ -95,10 +95,13 @@ def _populations(population: Any, methods: dict[str, Any]) -> dict[str, int | No
 
 
 def _cell(name: str, pairing: Pairing) -> Cell:
+    is_built_in = type(pairing.method) in map(type, METHODS.values())
+    if pairing.population is not None and not is_built_in:
+        check_generation_size(pairing.method, pairing.population, pairing.problem.box)
     if not pairing.is_compiled:
         return Cell(pairing.problem.name, name, pairing)
     # Others' JAX code may call LAPACK in batches, which can deadlock when several threads do.
-    known = pairing.problem.fun is suites.any_classic and type(pairing.method) in map(type, METHODS.values())
+    known = pairing.problem.fun is suites.any_classic and is_built_in
     return Cell(pairing.problem.name, name, pairing, _COMPILED_RUNS_PER_TASK, thread_safe=known)
 
 

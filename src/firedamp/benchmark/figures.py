@@ -31,7 +31,7 @@ def _panels(count: int) -> tuple[Figure, list[Any]]:
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
-def _line(index: int, count: int) -> dict[str, Any]:
+def _line(index: int, count: int, points: int) -> dict[str, Any]:
     """Markers are staggered, so that methods whose lines coincide all show."""
     return {
         "color": f"C{index % 10}",
@@ -39,7 +39,7 @@ def _line(index: int, count: int) -> dict[str, Any]:
         "linewidth": 1.2,
         "marker": _MARKERS[index % len(_MARKERS)],
         "markersize": 4,
-        "markevery": (0.05 + 0.25 * index / count, 0.25),
+        "markevery": ((index + 1) * points // (4 * count + 4), max(points // 4, 1)),
     }
 
 
@@ -69,7 +69,7 @@ def convergence(
             with np.errstate(invalid="ignore"):  # a run is infinite until its first finite value
                 quartiles = np.percentile(runs if floor is None else np.where(runs == 0, floor, runs), [25, 50, 75], 0)
             low, median, high = np.where(np.isfinite(quartiles), quartiles, np.nan)
-            (line,) = axes.plot(evaluations, median, **_line(index, len(by_method)))
+            (line,) = axes.plot(evaluations, median, **_line(index, len(by_method), len(evaluations)))
             axes.fill_between(evaluations, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
             drawn += quartiles[np.isfinite(quartiles)].tolist()
         if drawn and 0 < 30 * min(drawn) < max(drawn):
@@ -87,11 +87,11 @@ def convergence(
 def distribution(times: Mapping[str, Mapping[str, np.ndarray]], max_evals: int) -> Figure:
     """``times`` are by panel and method, and infinite for a target that a run missed."""
     figure, grid = _panels(len(times))
-    evaluations = np.unique(np.geomspace(1, max_evals, _MOST_POINTS).round())
+    evaluations = np.geomspace(1, max_evals, _MOST_POINTS).round()
     for axes, (title, by_method) in zip(grid, times.items(), strict=True):
         for index, own in enumerate(by_method.values()):
             shares = np.searchsorted(np.sort(own, axis=None), evaluations, side="right") / own.size
-            axes.plot(evaluations, shares, clip_on=False, **_line(index, len(by_method)))
+            axes.plot(evaluations, shares, clip_on=False, **_line(index, len(by_method), len(evaluations)))
         axes.set(title=short(title), xscale="log", xlabel="evaluations", ylabel="share of targets reached")
         axes.set(xlim=(1, max(max_evals, 2)), ylim=(0, 1))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -7,14 +7,14 @@ constants, closures, globals and helpers that it uses. An installed library coun
 import dis
 import functools
 import hashlib
-import importlib
+import inspect
 import site
 import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import jax
@@ -44,7 +44,7 @@ def _library_version(module_name: Any) -> str | None:
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
+    yield from (one for one in dis.get_instructions(code) if one.opname != "EXTENDED_ARG")
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _instructions(constant)
@@ -55,12 +55,14 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # a variable that is not assigned yet
             yield cell.cell_contents
-    for instruction in _instructions(function.__code__):
+    instructions = list(_instructions(function.__code__))
+    for place, instruction in enumerate(instructions):
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             yield function.__globals__.get(instruction.argval)
         elif instruction.opname == "IMPORT_NAME":
-            with suppress(ImportError, ValueError):
-                yield importlib.import_module(instruction.argval or function.__globals__.get("__package__") or "")
+            level, names = (one.argval for one in instructions[place - 2 : place])
+            with suppress(ImportError):
+                yield __import__(instruction.argval, function.__globals__, None, names, level)
 
 
 def _named_parts(thing: FunctionType | ModuleType | type) -> list[Any]:
@@ -89,9 +91,9 @@ def _parts(thing: Any) -> list[Any]:
     if isinstance(thing, set | frozenset):
         return sorted(map(fingerprint, thing))
     if isinstance(thing, list | tuple):
-        return [type(thing), *thing]
-    if isinstance(thing, dict):
-        return [type(thing), *thing.keys(), *thing.values()]
+        return [type(thing), getattr(thing, "__dict__", None), *thing]
+    if isinstance(thing, dict | MappingProxyType):
+        return [type(thing), getattr(thing, "__dict__", None), *thing.keys(), *thing.values()]
     return _object_parts(thing)
 
 
@@ -100,9 +102,11 @@ def _object_parts(thing: Any) -> list[Any]:
         return [thing.__func__, thing.__self__]
     if isinstance(thing, property):
         return [thing.fget]
-    for holder in ("__wrapped__", "py_func", "cell_contents"):  # as under jax.jit and numba, and in a closure
-        with suppress(Exception):
-            return [type(thing), getattr(thing, holder)]
+    if _library_version(type(thing).__module__) is not None:
+        for holder in ("py_func", "__wrapped__", "cell_contents"):  # as under numba and jax.jit, and in a closure
+            with suppress(AttributeError, ValueError):
+                inspect.getattr_static(thing, holder)  # some objects make up any attribute that is asked for
+                return [type(thing), getattr(thing, holder)]
     try:
         state = thing.__reduce_ex__(2)
     except Exception:

@@ -10,7 +10,9 @@ import jax
 import numpy as np
 
 from firedamp.benchmark.problem import Problem, arguments, as_python
-from firedamp.optimize import AFTPlus, Algorithm, Progress, minimize_batch, search
+from firedamp.benchmark.suites import any_classic
+from firedamp.errors import InputError
+from firedamp.optimize import AFTPlus, Algorithm, Context, Generation, Progress, minimize_batch, search
 
 
 class Run(NamedTuple):
@@ -48,13 +50,17 @@ class _Counter:
 
     def __init__(self, fun: Callable[[np.ndarray], float], box: np.ndarray, max_evals: int) -> None:
         self.fun, self.max_evals, (self.lower, self.upper) = fun, max_evals, box.T
-        self.spent, self.best, self.x = 0, math.inf, np.zeros(0)
+        self.calls, self.discarded, self.best, self.x = 0, 0, math.inf, np.zeros(0)
         self.evaluations: list[int] = []
         self.values: list[float] = []
         self.error: Exception | None = None
 
+    @property
+    def spent(self) -> int:
+        return min(self.calls + self.discarded, self.max_evals)
+
     def __call__(self, x: Any) -> float:
-        if self.spent >= self.max_evals or self.error is not None:
+        if self.calls >= self.max_evals or self.error is not None:
             raise _BudgetSpent
         try:
             return self._evaluate(np.array(x, np.float64))
@@ -72,7 +78,7 @@ class _Counter:
     def _evaluate(self, x: np.ndarray) -> float:
         if x.shape != self.lower.shape:
             raise ValueError(f"Call fun with one point of shape {self.lower.shape}, not with shape {x.shape}.")
-        self.spent += 1
+        self.calls += 1
         value = self.fun(x.copy()) if ((self.lower <= x) & (x <= self.upper)).all() else math.inf
         if value < self.best:
             self.best, self.x = value, x
@@ -115,15 +121,15 @@ class Pairing:
 
     def still_hold(self, runs: Sequence[Run]) -> bool:
         """Whether the function still gives these runs' values, which it may not if it reads a file that changed."""
-        if self.problem.compiled and self.problem.fun.__module__.startswith("firedamp."):
+        if self.problem.fun is any_classic:
             return True
         with jax.enable_x64(True):
             function_for = as_python(self.problem)
             # Compiled sums round differently inside a run.
             slack = {"rel_tol": 1e-6, "abs_tol": 1e-12} if self.problem.compiled else {"rel_tol": 1e-12}
-            return all(
-                len(run.values) and math.isclose(function_for(run.seed)(run.x.copy()), run.values[-1], **slack)
-                for run in runs
+            ended_well = [run for run in runs if len(run.values)]
+            return bool(ended_well) and all(
+                math.isclose(function_for(run.seed)(run.x.copy()), run.values[-1], **slack) for run in ended_well
             )
 
     def _run_compiled(self, seeds: Sequence[int]) -> list[Run]:
@@ -140,7 +146,7 @@ class Pairing:
 
         def charge_discarded(progress: Progress) -> None:
             if self._has_even_generations and self.population is not None:
-                counter.spent = min(self.population * (progress.iteration + 1), self.max_evals)
+                counter.discarded = self.population * (progress.iteration + 1) - counter.calls
 
         with contextlib.suppress(_BudgetSpent):
             if is_ours(self.method):
@@ -152,6 +158,23 @@ class Pairing:
         if not counter.spent:
             raise ValueError("The optimiser never called the function that it was given.")
         return Run(seed, np.array(counter.evaluations, int), np.array(counter.values), counter.spent, counter.x)
+
+
+def check_generation_size(algorithm: Algorithm, population: int, box: np.ndarray) -> None:
+    """Evaluations are dated by generations, so an algorithm that proposed more points would seem quicker."""
+
+    def propose(x: Any, cost: Any, box: Any, key: Any, count: Any) -> Any:
+        context = Context(key, box[:, 0], box[:, 1], count, count, x[0], cost[0])
+        return algorithm.ask(algorithm.init(Generation(x, cost, cost < 0), context), context)[0]
+
+    x = np.zeros((population, len(box)))
+    with jax.enable_x64(True):
+        shape = jax.eval_shape(propose, x, x[:, 0], box, np.zeros(2, np.uint32), np.int32(1)).shape
+    if shape != x.shape:
+        raise InputError(
+            f"{type(algorithm).__name__}.ask must propose a point for each member, shape {x.shape}, not {shape}. "
+            "Set its population to the number that it proposes."
+        )
 
 
 def is_ours(method: Any) -> bool:
