@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from firedamp.benchmark import Comparison, statistics
+from firedamp.benchmark.comparison import Optimum
 from firedamp.benchmark.runs import Run
 
 VALUES = pd.DataFrame(np.random.default_rng(0).normal([0, -0.5, 2, -2], 1, (12, 4)), columns=list("abcd"))
@@ -19,7 +20,7 @@ def run(seed, spent, steps):
 def small():
     """One run of "a" stops early, and one of "b" never finds a finite value."""
     a = [run(0, 100, {1: 19, 10: 10.5, 40: 10 + 1e-9}), run(1, 60, {2: 15, 30: 11})]
-    return Comparison({"=p": {"a": a, "_b$": [run(0, 100, {5: 12}), run(1, 100, {})]}}, {"=p": 10}, 100)
+    return Comparison({"=p": {"a": a, "_b$": [run(0, 100, {5: 12}), run(1, 100, {})]}}, {"=p": Optimum(10)}, 100)
 
 
 def test_holms_correction_of_a_worked_example():
@@ -65,6 +66,13 @@ def test_results_and_running_times_worked_by_hand(small):
     times = small.running_times([2, 1, 0.1])
     assert times["ert"].tolist() == [(10 + 30) / 2, (10 + 30) / 2, 40 + 60, 5 + 100, np.inf, np.inf]
     assert times["successes"].tolist() == [2, 2, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(("by_instance", "successes"), [(True, [2, 0]), (False, [1, 0])])
+def test_an_unknown_optimum_is_the_best_value_found_on_the_same_instance(by_instance, successes):
+    runs = {name: [run(0, 9, {1: value}), run(1, 9, {1: 100 + value})] for name, value in (("a", 0), ("b", 2))}
+    times = Comparison({"p": runs}, {"p": Optimum(None, by_instance)}, 9).running_times([1])
+    assert times["successes"].tolist() == successes
 
 
 def test_the_figures_draw_those_numbers(small):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,13 @@ SOLVED = 1e-8
 _TABLE_TARGETS, _FIGURE_TARGETS = (1e1, 1e0, 1e-1, 1e-2, 1e-3, 1e-5, 1e-7), np.logspace(2, -8, 51)
 FORMATS = ("png", "pdf", "svg")
 _TABLES, _FIGURES = ("summary.csv", "runs.csv", "ranks.csv", "running_times.csv"), ("convergence", "distribution")
+
+
+class Optimum(NamedTuple):
+    """A problem's least ``value``, if it is known, and whether each seed has an instance of its own."""
+
+    value: float | None
+    by_instance: bool = False
 
 
 def file_names(formats: Iterable[str]) -> list[str]:
@@ -59,7 +66,7 @@ class Comparison:
     ['better', 'reference']
     """
 
-    def __init__(self, _results: Results, _optima: Mapping[str, float | None], max_evals: int) -> None:
+    def __init__(self, _results: Results, _optima: Mapping[str, Optimum], max_evals: int) -> None:
         self._results, self._optima, self.max_evals = _results, _optima, max_evals
 
     def __repr__(self) -> str:
@@ -68,7 +75,7 @@ class Comparison:
         )
 
     def _best(self, problem: str, run: Run, evaluations: Any) -> Any:
-        if (optimum := self._optima[problem]) is None:
+        if (optimum := self._optima[problem].value) is None:
             return run.best_after(evaluations)
         error = run.best_after(evaluations) - optimum
         return np.where(np.abs(error) < SOLVED, 0.0, error)[()]
@@ -86,10 +93,11 @@ class Comparison:
     def _times(self, problem: str, targets: Sequence[float] | np.ndarray) -> dict[str, np.ndarray]:
         """For each method, the evaluations until each run came within each target of the optimum."""
         own, optimum = self._results[problem], self._optima[problem]
-        if optimum is None:
-            optimum = min(run.best_after(self.max_evals) for runs in own.values() for run in runs)
-        levels = optimum + np.array(targets, np.float64, ndmin=1)
-        return {method: np.stack([run.time_to(levels) for run in runs]) for method, runs in own.items()}
+        least = np.min([[run.best_after(self.max_evals) for run in runs] for runs in own.values()], axis=0)
+        if optimum.value is not None or not optimum.by_instance:
+            least[:] = least.min() if optimum.value is None else optimum.value
+        levels = least[:, None] + np.array(targets, np.float64, ndmin=2)
+        return {method: np.stack(list(map(Run.time_to, runs, levels))) for method, runs in own.items()}
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -164,8 +172,8 @@ class Comparison:
         Parameters
         ----------
         targets : list of float, optional
-            Errors above the optimum, or where that is unknown, above the best value of any run. By default there
-            are seven, from 10 to 1e-7.
+            Errors above the optimum, or where that is unknown, above the best value of any run on that instance.
+            By default there are seven, from 10 to 1e-7.
 
         Returns
         -------
@@ -196,7 +204,7 @@ class Comparison:
             problem: {name: np.stack([self._best(problem, run, grid) for run in runs]) for name, runs in own.items()}
             for problem, own in self._results.items()
         }
-        floors = {problem: None if optimum is None else SOLVED for problem, optimum in self._optima.items()}
+        floors = {problem: None if least.value is None else SOLVED for problem, least in self._optima.items()}
         return figures.convergence(grid, curves, floors)
 
     def plot_distribution(self, targets: Sequence[float] | None = None, *, by_problem: bool = False) -> Figure:

@@ -8,7 +8,7 @@ from typing import Any
 
 from firedamp._files import PathLike
 from firedamp.benchmark import suites
-from firedamp.benchmark.comparison import Comparison
+from firedamp.benchmark.comparison import Comparison, Optimum
 from firedamp.benchmark.problem import Problem, can_compile
 from firedamp.benchmark.runs import Pairing, check_generation_size, is_ours
 from firedamp.benchmark.schedule import Cell, OnProgress, run_cells
@@ -16,8 +16,9 @@ from firedamp.errors import InputError, quoted
 from firedamp.optimize import METHODS, AFTPlus
 
 USUAL_POPULATION = 30
-# Compiled runs are too quick to be worth sending or saving one at a time.
-_COMPILED_RUNS_PER_TASK = 32
+# Compiled runs are too quick to be worth sending or saving one at a time. A JAX function that is called from Python
+# is compiled for each task.
+_COMPILED_RUNS_PER_TASK, _JITTED_RUNS_PER_TASK = 32, 5
 
 
 def _count(name: str, value: Any, least: int, most: int = 2**31 - 1) -> int:
@@ -99,7 +100,7 @@ def _cell(name: str, pairing: Pairing) -> Cell:
     if pairing.population is not None and not is_built_in:
         check_generation_size(pairing.method, pairing.population, pairing.problem.box)
     if not pairing.is_compiled:
-        return Cell(pairing.problem.name, name, pairing)
+        return Cell(pairing.problem.name, name, pairing, _JITTED_RUNS_PER_TASK if pairing.problem.compiled else 1)
     # Others' JAX code may call LAPACK in batches, which can deadlock when several threads do.
     known = pairing.problem.fun is suites.any_classic and is_built_in
     return Cell(pairing.problem.name, name, pairing, _COMPILED_RUNS_PER_TASK, thread_safe=known)
@@ -173,4 +174,5 @@ def compare(
     ]
     folder = None if checkpoint is None else Path(checkpoint)
     results = run_cells(cells, range(seed, seed + runs), executor, folder, progress)
-    return Comparison(results, {problem.name: problem.optimum for problem in problems}, max_evals)
+    optima = {problem.name: Optimum(problem.optimum, problem.instance is not None) for problem in problems}
+    return Comparison(results, optima, max_evals)

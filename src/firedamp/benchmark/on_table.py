@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from firedamp._blas import single_threaded_blas
-from firedamp.benchmark.comparison import Comparison
+from firedamp.benchmark.comparison import Comparison, Optimum
 from firedamp.benchmark.experiment import named_methods
 from firedamp.benchmark.runs import Run, is_ours
 from firedamp.benchmark.schedule import Cell, OnProgress, run_cells
@@ -70,4 +70,4 @@ def compare_on_table(
         for name, method in methods.items()
     ]
     results = run_cells(cells, range(options.seed, options.seed + runs), None, checkpoint, progress)
-    return Comparison(results, {problem: None}, population * (iterations + 1))
+    return Comparison(results, {problem: Optimum(None)}, population * (iterations + 1))
