@@ -19,7 +19,7 @@ _HOMES = {
     "load": "saved.model_file",
     "read_table": "tables.reader",
 }
-_SUBPACKAGES = ("explain", "factors", "optimize", "svm", "transformer")
+_SUBPACKAGES = ("benchmark", "explain", "factors", "optimize", "svm", "transformer")
 
 
 def __getattr__(name: str) -> Any:
