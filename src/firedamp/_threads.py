@@ -6,20 +6,28 @@ several threads at once.
 
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+from importlib import import_module
 from typing import TypeVar
-
-import joblib
-from joblib.parallel import get_active_backend
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 _LISTEN_SECONDS = 0.2
 _this_thread = threading.local()
-_cores = functools.cache(joblib.cpu_count)
+
+
+@functools.cache
+def _cores() -> int:
+    """joblib also sees a container's quota, but the optimisers must run without it."""
+    try:
+        import joblib
+    except ImportError:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return joblib.cpu_count()
 
 
 def thread_count(n_jobs: int | None = None) -> int:
@@ -28,8 +36,8 @@ def thread_count(n_jobs: int | None = None) -> int:
         return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
     if getattr(_this_thread, "is_worker", False):
         return 1
-    backend, _ = get_active_backend()
-    if backend.nesting_level:  # inside a joblib worker; one that is a process is told its share
+    # Inside a joblib worker, one that is a process is told its share.
+    if sys.modules.get("joblib") and import_module("joblib.parallel").get_active_backend()[0].nesting_level:
         return int(os.environ.get("NUMBA_NUM_THREADS", 1))
     return _cores()
 

@@ -6,7 +6,9 @@ from firedamp.optimize.blackbox import Progress, search
 from firedamp.optimize.checkpoint import CheckpointError
 from firedamp.optimize.methods import METHODS
 from firedamp.optimize.methods.aft_plus import AFTPlus
+from firedamp.optimize.optimizer import Optimizer
 from firedamp.optimize.result import Result, Status
+from firedamp.optimize.scipy_adapter import scipy_method
 from firedamp.optimize.single import least_squares, minimize
 from firedamp.optimize.space import Choice, Float, Int
 
@@ -20,6 +22,7 @@ __all__ = [
     "Float",
     "Generation",
     "Int",
+    "Optimizer",
     "Progress",
     "Result",
     "Status",
@@ -27,5 +30,6 @@ __all__ = [
     "least_squares_batch",
     "minimize",
     "minimize_batch",
+    "scipy_method",
     "search",
 ]

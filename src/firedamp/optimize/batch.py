@@ -1,6 +1,7 @@
 """Many runs at once, on every core or device, a bounded number at a time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -9,11 +10,12 @@ import numpy as np
 from jax import Array, lax
 
 from firedamp._threads import thread_count, thread_map
-from firedamp.optimize import compiled, settings, xla
+from firedamp.optimize import compiled, implicit, settings, xla
 from firedamp.optimize.compiled import Problem
 from firedamp.optimize.methods.aft_plus import AFTPlus
-from firedamp.optimize.problem import least_squares_options, prepare
+from firedamp.optimize.problem import least_squares_settings, prepare
 from firedamp.optimize.result import Result
+from firedamp.optimize.settings import Settings
 
 _RUNS_PER_CALL, _RUNS_IN_LOCKSTEP = 256, 64
 _BYTES_PER_CALL = 2**24
@@ -31,8 +33,8 @@ class Rows(NamedTuple):
     args: tuple[Any, ...]
 
 
-def _solve_row(problem: Problem, row: Rows, shared: tuple[Any, ...]) -> Result:
-    return compiled.solve(problem._replace(run=problem.run._replace(**row.run)), (*row.args, *shared))
+def _solve_row(solve: Callable[..., Result], problem: Problem, row: Rows, shared: tuple[Any, ...]) -> Result:
+    return solve(problem._replace(run=problem.run._replace(**row.run)), (*row.args, *shared))
 
 
 def _in_turn(problem: Problem, rows: Rows, shared: tuple[Any, ...], count: Array) -> Result:
@@ -40,7 +42,7 @@ def _in_turn(problem: Problem, rows: Rows, shared: tuple[Any, ...], count: Array
 
     @jax.jit
     def solve(index: Any) -> Result:
-        return _solve_row(problem, jax.tree.map(lambda leaf: leaf[index], rows), shared)
+        return _solve_row(compiled.solve, problem, jax.tree.map(lambda leaf: leaf[index], rows), shared)
 
     def step(index: Array, results: Result) -> Result:
         return jax.tree.map(
@@ -54,7 +56,8 @@ def _in_turn(problem: Problem, rows: Rows, shared: tuple[Any, ...], count: Array
 
 def _together(problem: Problem, rows: Rows, shared: tuple[Any, ...], count: Any) -> Result:
     # A stage that could be one kernel alone may need a scatter once it is mapped.
-    return xla.with_merging(False, jax.vmap(_solve_row, (None, 0, None)), problem, rows, shared)
+    mapped = jax.vmap(partial(_solve_row, implicit.solve), (None, 0, None))
+    return xla.with_merging(False, mapped, problem, rows, shared)
 
 
 def _split_rows(problem: Problem, seeds: Any, args: tuple[Any, ...]) -> tuple[Problem, Rows, int]:
@@ -108,11 +111,12 @@ def _run_batch(
     shared: tuple[Any, ...],
     lockstep: bool | None,
     n_jobs: int | None,
-    **options: Any,
+    given: Settings,
+    gives_residuals: bool,
 ) -> Result:
     seeds, args, shared = settings.as_seeds(seeds), settings.as_arguments(args), settings.as_arguments(shared)
     first_args = (*jax.tree.map(_first_row, args), *shared)
-    problem, x64 = prepare(fun, bounds, first_args, traced=xla.is_traced(seeds), by_row=True, **options)
+    problem, x64 = prepare(fun, bounds, first_args, seeds, given, gives_residuals=gives_residuals, by_row=True)
     problem, rows, runs = _split_rows(problem, seeds, args)
     if xla.is_traced(problem, rows, shared):
         return _together(problem, rows, shared, runs)
@@ -165,8 +169,8 @@ def minimize_batch(
     ----------
     fun : callable
         As for ``minimize``.
-    bounds : array-like of shape (D, 2) or (runs, D, 2)
-        One box for all runs, or a box of each run's own.
+    bounds : as for ``minimize``, or array-like of shape (runs, D, 2)
+        The same for all runs, or a plain box of each run's own.
     seeds : sequence of int, or int
         One for each run; or one seed for every row of ``args``.
     args : tuple
@@ -193,7 +197,9 @@ def minimize_batch(
     array([[ 1. ,  2. ],
            [-3. ,  0.5]])
     """
-    return _run_batch(fun, bounds, seeds, args, shared_args, lockstep, n_jobs, **options)
+    return _run_batch(
+        fun, bounds, seeds, args, shared_args, lockstep, n_jobs, Settings(**options), gives_residuals=False
+    )
 
 
 def least_squares_batch(
@@ -214,15 +220,15 @@ def least_squares_batch(
     ----------
     residuals : callable
         As for ``least_squares``.
-    bounds : array-like of shape (D, 2) or (runs, D, 2)
-        One box for all runs, or a box of each run's own.
+    bounds : as for ``minimize``, or array-like of shape (runs, D, 2)
+        The same for all runs, or a plain box of each run's own.
     seeds : sequence of int, or int
         One for each run; or one seed for every row of ``args``.
     args : tuple
         Arrays with a row for each run.
     shared_args : tuple
         Passed whole to every run, after ``args``.
-    x0 : array-like of shape (D,) or (runs, D), optional
+    x0 : like ``x``, optional
         A guess for all fits, or a row for each.
     lockstep : bool, optional
         Advance many runs as one array, which is the default on an accelerator. They then all take as long as
@@ -245,5 +251,5 @@ def least_squares_batch(
     array([[0.5],
            [3. ]])
     """
-    options = least_squares_options(options)
-    return _run_batch(residuals, bounds, seeds, args, shared_args, lockstep, n_jobs, x0=x0, **options)
+    given = least_squares_settings(x0=x0, **options)
+    return _run_batch(residuals, bounds, seeds, args, shared_args, lockstep, n_jobs, given, gives_residuals=True)

@@ -4,17 +4,15 @@ import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from firedamp.optimize import methods, settings
 from firedamp.optimize.checkpoint import Checkpoint
-from firedamp.optimize.methods.aft_plus import AFTPlus, guides
-from firedamp.optimize.result import Result, Status
+from firedamp.optimize.evaluator import Evaluator, Functions
+from firedamp.optimize.methods.aft_plus import AFTPlus
+from firedamp.optimize.optimizer import Optimizer
+from firedamp.optimize.result import Result
 from firedamp.optimize.space import Space
-from firedamp.optimize.stepper import Stepper
-from firedamp.optimize.strategy import Traits
-from firedamp.optimize.trials import Evaluator, Log, Objective
 
 
 class Progress(NamedTuple):
@@ -30,6 +28,8 @@ class Progress(NamedTuple):
         Evaluations so far.
     fun : float
         The best value so far.
+    x : ndarray or dict
+        The point that has it.
 
     Examples
     --------
@@ -43,25 +43,7 @@ class Progress(NamedTuple):
     iterations: int
     nfev: int
     fun: float
-
-
-def _resume(path: str | os.PathLike[str], evaluator: Evaluator, sign: float, **problem: Any) -> Checkpoint:
-    import joblib
-
-    checkpoint = Checkpoint(path, {part: joblib.hash(_plain(value)) for part, value in problem.items()})
-    evaluator.restore(checkpoint.load())
-    # No name or hash tells whether two functions are the same, but their values do.
-    if evaluator.known and evaluator.cache:
-        (code, _), then = min(evaluator.known.items(), key=lambda trial: sign * trial[1].value)
-        before, now = ([one.value, *one.inequalities, *one.equalities] for one in (then, *evaluator.call([code])))
-        if len(before) != len(now) or not np.allclose(now, before, rtol=1e-6, atol=0):
-            raise checkpoint.mismatch("function values; pass noisy=True or cache=False if the function is noisy")
-    return checkpoint
-
-
-def _plain(tree: Any) -> Any:
-    """Functions and classes by name, since a lambda cannot be pickled for hashing."""
-    return jax.tree.map(lambda leaf: getattr(leaf, "__qualname__", leaf), tree)
+    x: Any = None
 
 
 def search(
@@ -99,7 +81,7 @@ def search(
     ----------
     fun : callable
         Returns one number for one point.
-    space : array-like of shape (D, 2), or dict
+    space : array-like of shape (D, 2), scipy.optimize.Bounds, or dict
         A (low, high) row per coordinate, and ``x`` is an array; or ``{name: Float | Int | Choice}``, and ``x``
         is a dict.
     method, population, iterations, max_evals, seed, args
@@ -121,7 +103,8 @@ def search(
         ``fun`` takes a generation's new points, as the rows of an array or as a list of dicts, and returns
         their values. So do the constraints.
     progress : callable, optional
-        Called with a ``Progress`` after each generation.
+        Called with a ``Progress`` after each generation that had new points. If it raises ``StopIteration``, the
+        search returns the best so far. What it returns is ignored.
     executor : concurrent.futures.Executor or distributed.Client, optional
         Where ``fun`` runs. It does not change the result.
     checkpoint : path, optional
@@ -147,84 +130,51 @@ def search(
     >>> search(lambda x: (3 * x["n"] - 2) ** 2, {"n": Int(-100, 100)}, max_evals=50).x
     {'n': 1}
     """
-    settings.check_functions(fun, constraints, equalities)
-    chosen, space, sign, cache = methods.resolve(method), Space(space), -1 if maximize else 1, cache and not noisy
-    budget = settings.plan_budget(chosen, len(space.box), population, iterations, max_evals, noisy)
-    run = settings.make_run(
-        budget,
-        *space.box.T,
-        tol=tol,
-        equality_tol=equality_tol,
-        x0=None if x0 is None else space.coordinates(x0),
-        step=step,
-        target=target,
-        maximize=maximize,
-    )._replace(seed=settings.one_seed(seed), grid=space.grid())
-    traits = Traits(
-        dimension=len(space.box),
-        population=budget.population,
-        derivatives="differences",
-        noisy=bool(noisy),
-        guided=isinstance(chosen, AFTPlus)
-        and guides(chosen, budget.max_evals, len(space.box), x0 is not None and not space.discrete),
-        discrete=space.discrete,
-        options=space.options,
-    )
-    evaluator = Evaluator(Objective(fun, constraints, equalities, tuple(args), batched), space, executor, cache)
-    store = None
+    options = settings.options_among(locals())
+    settings.check_function(fun)
+    optimizer = Optimizer(space, seed=seed, cache=cache, **options)
+    evaluator = Evaluator(Functions(fun, constraints, equalities, tuple(args), batched), executor)
     if checkpoint is not None:
-        described = {name: (type(p), vars(p)) for name, p in space.parameters.items()}
-        store = _resume(
-            checkpoint,
-            evaluator,
-            sign,
-            space=(space.box, list(described.items())),
-            method=method if isinstance(method, str) else "aft+" if isinstance(method, AFTPlus) else type(method),
-            population=int(population or settings.USUAL_POPULATION),
-            seed=int(seed),
-            args=tuple(args),
-            maximize=bool(maximize),
-            cache=bool(cache),
-        )
+        problem = {
+            "method": method if isinstance(method, str) else "aft+" if isinstance(method, AFTPlus) else type(method),
+            "population": int(population or settings.USUAL_POPULATION),
+            "seed": int(seed),
+            "args": tuple(args),
+            "maximize": bool(maximize),
+            "cache": bool(cache and not noisy),
+        }
+        _resume(optimizer, evaluator, checkpoint, Space(space), problem)
 
-    log = Log(space, constraints is not None or equalities is not None)
-    return _run(Stepper(chosen, traits, run, sign), evaluator, store, log, budget, progress)
+    stopped = bool(optimizer._trials.calls) and _report(optimizer, progress)
+    while not (optimizer.done or stopped):
+        optimizer._record(evaluator.evaluate(optimizer.ask()))
+        stopped = progress is not None and _report(optimizer, progress)
+    evaluator.raise_if_broken(at_end=True)
+    return optimizer.result()
 
 
-def _run(
-    stepper: Stepper,
-    evaluator: Evaluator,
-    store: Checkpoint | None,
-    log: Log,
-    budget: settings.Budget,
-    progress: Callable[[Progress], object] | None,
-) -> Result:
-    space, history, reached = evaluator.space, np.full(budget.iterations + 1, np.nan), 0
-    while (not stepper.done or evaluator.unvisited) and not evaluator.has_tried_everything:
-        codes = [] if stepper.done else [space.code(point) for point in stepper.points.tolist()]
-        inherits = stepper.done or evaluator.has_left_the_stored_path(codes)
-        if inherits:
-            codes = [code for code, _ in evaluator.unvisited]
-        outcomes, repeats, new = evaluator.evaluate(codes)
-        if store is not None:
-            store.add(new)
-        if inherits:
-            evaluator.unvisited.clear()
-            points = np.array([space.point(code) for code, _ in evaluator.known])
-            stepper.inherit(points, list(evaluator.known.values()), repeats.count(False))
-        else:
-            stepper.tell(outcomes, repeats.count(False))
-        evaluator.raise_if_broken(stepper.done or evaluator.has_tried_everything)
-
-        log.generations.append((stepper.iteration, codes, outcomes, repeats))
-        place = min(stepper.iteration, budget.iterations)
-        history[reached + 1 : place], history[place], reached = history[reached], stepper.value, place
+def _report(optimizer: Optimizer, progress: Callable[[Progress], object] | None) -> bool:
+    """Whether ``progress``, once told, stops the run."""
+    try:
         if progress is not None:
-            progress(Progress(place, budget.iterations, evaluator.calls, stepper.value))
+            progress(Progress(*optimizer._progress()))
+    except StopIteration:
+        return True
+    return False
 
-    x, value, violation, status, failures = stepper.conclude()
-    if status == Status.BUDGET_SPENT and evaluator.has_tried_everything:
-        status = Status.EXHAUSTED
-    history[reached:] = value
-    best = space.argument(space.code(x))
-    return Result(best, value, evaluator.calls, stepper.iteration, history, failures, status, violation, _trials=log)
+
+def _resume(
+    optimizer: Optimizer, evaluator: Evaluator, path: str | os.PathLike[str], space: Space, problem: dict[str, Any]
+) -> None:
+    parameters = [(name, (type(parameter), vars(parameter))) for name, parameter in space.parameters.items()]
+    checkpoint = Checkpoint(path, {"space": (space.box, parameters), **problem})
+    stored = checkpoint.load()
+    known = {code: (value, *g, *h) for (code, _), (value, error, g, h) in stored.items() if not error}
+    evaluator.has_returned = bool(known)
+    # No name or hash tells whether two functions are the same, but their values do.
+    if known and problem["cache"]:
+        code = (max if problem["maximize"] else min)(known, key=lambda code: known[code][0])
+        ((value, _, g, h),) = evaluator.evaluate(space.arguments(np.frombuffer(code)[None]))
+        if len(known[code]) != 1 + len(g + h) or not np.allclose([value, *g, *h], known[code], rtol=1e-6, atol=0):
+            raise checkpoint.mismatch("function values; pass noisy=True or cache=False if the function is noisy")
+    optimizer._resume(stored, checkpoint.add)

@@ -11,9 +11,14 @@ import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from typing import Any
+
+import numpy as np
 
 from firedamp.errors import InputError
-from firedamp.optimize.trials import Key, Outcome
+from firedamp.optimize.fingerprint import fingerprint, matches
+from firedamp.optimize.outcomes import Outcome
+from firedamp.optimize.trials import Key
 
 FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"fdck")
@@ -36,7 +41,7 @@ class CheckpointError(InputError):
 
 
 class Checkpoint:
-    def __init__(self, path: str | os.PathLike[str], problem: Mapping[str, str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], problem: Mapping[str, Any]) -> None:
         self.path = os.fspath(path)
         with self._transaction() as database:
             identity, version, schema = (
@@ -48,13 +53,14 @@ class Checkpoint:
                 database.execute("PRAGMA user_version = 1")
                 database.execute("CREATE TABLE problem (part TEXT, fingerprint TEXT)")
                 database.execute("CREATE TABLE trial (code TEXT, occurrence INTEGER, value REAL, error TEXT)")
-                database.executemany("INSERT INTO problem VALUES (?, ?)", problem.items())
+                prints = [(part, fingerprint(value)) for part, value in problem.items()]
+                database.executemany("INSERT INTO problem VALUES (?, ?)", prints)
             elif identity != _APPLICATION_ID:
                 raise self._damaged("it has another header")
             elif version > FORMAT_VERSION:
                 raise CheckpointError(f"{self.path} was written by a newer firedamp. Upgrade to resume it.")
             stored = dict(database.execute("SELECT part, fingerprint FROM problem"))
-        if changed := [part for part in problem if stored.get(part) != problem[part]]:
+        if changed := [part for part in problem if not matches(problem[part], str(stored.get(part)))]:
             raise self.mismatch(", ".join(changed))
 
     def mismatch(self, parts: str) -> CheckpointError:
@@ -90,16 +96,16 @@ class Checkpoint:
         outcomes = {}
         try:
             for code, occurrence, value, error, *later_columns in rows:
-                constraints = map(tuple, json.loads(later_columns[0])) if later_columns else ()
-                outcome = Outcome(math.nan if error else float(value), error, *constraints)
-                outcomes[tuple(json.loads(code)), occurrence] = outcome
+                inequalities, equalities = (later_columns and json.loads(later_columns[0])) or ((), ())
+                outcome = math.nan if error else float(value), error, tuple(inequalities), tuple(equalities)
+                outcomes[np.array(json.loads(code), np.float64).tobytes(), occurrence] = outcome
         except (TypeError, ValueError) as damage:  # SQLite has no checksums, so a torn row can look whole to it
             raise self._damaged(damage) from damage
         return outcomes
 
     def add(self, outcomes: Mapping[Key, Outcome]) -> None:
         rows = [
-            (json.dumps(code), occurrence, value, error, json.dumps(constraints))
+            (json.dumps(np.frombuffer(code).tolist()), occurrence, value, error, json.dumps(constraints))
             for (code, occurrence), (value, error, *constraints) in outcomes.items()
         ]
         if rows:

@@ -1,6 +1,6 @@
 """A whole run as one compiled loop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,8 +9,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from firedamp.optimize import driver, methods, xla
+from firedamp.optimize.moves.common import is_continuous
 from firedamp.optimize.moves.fit_statistics import standard_errors
 from firedamp.optimize.objective import Objective
+from firedamp.optimize.parameters import Parameters
 from firedamp.optimize.result import Result
 from firedamp.optimize.settings import Budget
 from firedamp.optimize.strategy import Move, Plan, Run, Strategy, Tally, Traits
@@ -34,6 +36,7 @@ class Problem(NamedTuple):
     run: Run
     budget: Budget
     flags: Flags
+    parameters: Parameters | None
 
 
 class _Progress(NamedTuple):
@@ -43,8 +46,24 @@ class _Progress(NamedTuple):
 
 
 def solve(problem: Problem, args: tuple[Any, ...]) -> Result:
-    run, flags = jax.tree.map(jnp.asarray, problem.run), problem.flags
-    objective = Objective(problem.function, args, flags.gives_residuals, flags.sign, run)
+    return in_users_terms(problem, solve_in_coordinates(problem, args))
+
+
+def in_users_terms(problem: Problem, result: Result) -> Result:
+    if problem.parameters is None:
+        return result
+    stderr = None if result.stderr is None else problem.parameters.errors(result.x, result.stderr)
+    return replace(result, x=problem.parameters.values(result.x), stderr=stderr)
+
+
+def objective_of(problem: Problem, args: tuple[Any, ...], point: Array) -> Objective:
+    run = jax.tree.map(jnp.asarray, problem.run)
+    return Objective(problem.function, args, problem.flags.gives_residuals, problem.flags.sign, run, point)
+
+
+def solve_in_coordinates(problem: Problem, args: tuple[Any, ...]) -> Result:
+    objective = objective_of(problem, args, problem.run.lower)
+    run, flags = objective.run, problem.flags
     outputs, inequalities, equalities = objective.sizes
     traits = Traits(
         dimension=len(run.lower),
@@ -54,6 +73,7 @@ def solve(problem: Problem, args: tuple[Any, ...]) -> Result:
         inequalities=inequalities,
         equalities=equalities,
         residuals=outputs * flags.gives_residuals,
+        discrete=0 if problem.parameters is None else problem.parameters.discrete,
     )
     strategy = methods.strategy_for(problem.method, traits)
 
@@ -105,5 +125,5 @@ def _standard_errors(objective: Objective, x: Array, sum_of_squares: Array) -> A
     if objective.mode is None:
         return jnp.full_like(x, jnp.nan)
     model = objective.gauss_newton(x)
-    errors = standard_errors(model.hessian, model.residuals, objective.run.upper > objective.run.lower)
+    errors = standard_errors(model.hessian, model.residuals, is_continuous(objective.run))
     return jnp.where(jnp.isfinite(sum_of_squares), errors, jnp.nan)

@@ -1,6 +1,6 @@
 """The steps of any run. Bounds, the budget, failures and the best so far are handled here, once.
 
-``minimize`` takes these steps inside a compiled loop; ``search`` takes them from Python.
+``minimize`` takes these steps inside a compiled loop; an ``Optimizer`` takes them from Python.
 """
 
 from typing import Any
@@ -92,9 +92,13 @@ def _reached(best: Best, run: Run) -> Array:
     return jnp.bool_(False) if run.target is None else is_feasible(best) & (best.cost <= run.target)
 
 
+def _exhausted(run: Run, tally: Tally) -> Array | bool:
+    return run.distinct_points is not None and tally.nfev >= run.distinct_points
+
+
 def run_is_over(plan: Plan, run: Run, tally: Tally) -> Array:
     spent = (tally.nfev >= run.max_evals) | (tally.generation >= run.max_iterations)
-    return spent | (plan.move == NO_MOVE) | _reached(tally.best, run)
+    return spent | (plan.move == NO_MOVE) | _reached(tally.best, run) | _exhausted(run, tally)
 
 
 def stage_is_over(move: Move, state: Any, plan: Plan, run: Run, tally: Tally) -> Array:
@@ -111,6 +115,8 @@ def conclude(strategy: Strategy, plan: Plan, run: Run, tally: Tally) -> tuple[Be
     width = run.upper - run.lower
     # Each reason overrides those before it.
     for holds, reason in (
+        (~run_is_over(plan, run, tally), Status.STOPPED),
+        (_exhausted(run, tally), Status.EXHAUSTED),
         (run.target is not None, Status.TARGET_MISSED),
         (_reached(best, run), Status.TARGET_REACHED),
         (~is_feasible(best), Status.INFEASIBLE),

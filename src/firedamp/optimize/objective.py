@@ -1,7 +1,7 @@
 """A JAX function and its constraints, as the scores and slopes of a generation."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import jax
@@ -12,6 +12,7 @@ from jax import Array, lax
 from firedamp.optimize import driver, tracing
 from firedamp.optimize.moves import linear_algebra
 from firedamp.optimize.moves.levenberg_marquardt import GaussNewton
+from firedamp.optimize.parameters import Parameters
 from firedamp.optimize.strategy import Derivatives, Run, Scored
 from firedamp.optimize.tracing import TracedFunction
 
@@ -19,20 +20,20 @@ Mode = Literal["forward", "reverse"]
 
 
 def trace(
-    fun: Callable[..., Any],
-    constraints: Callable[..., Any] | None,
-    equalities: Callable[..., Any] | None,
+    functions: tuple[Callable[..., Any] | None, ...],
     gives_residuals: bool,
-    x: jax.ShapeDtypeStruct,
+    parameters: Parameters | None,
+    x: Any,
     args: tuple[Any, ...],
 ) -> TracedFunction:
     """One function of ``(x, args)`` that gives the value or residuals and both kinds of constraint, as returned.
 
-    This runs at every call, so it adds no operation of its own.
+    This runs at every call, so over a plain box it adds no operation of its own.
     """
 
     def outputs(x: Array, args: tuple[Any, ...]) -> list[list[Any]]:
-        parts = [jax.tree.leaves(None if part is None else part(x, *args)) for part in (fun, constraints, equalities)]
+        x = x if parameters is None else parameters.values(x)
+        parts = [jax.tree.leaves(None if part is None else part(x, *args)) for part in functions]
         size = sum(map(np.size, parts[0]))
         if not gives_residuals and size != 1:
             raise ValueError(
@@ -52,15 +53,17 @@ def _flat(parts: list[Any], dtype: Any) -> Array:
 
 
 class Objective:
-    """``function`` with its arguments, inside a compiled run."""
+    """``function`` with its arguments, inside a compiled run. ``point`` has the type of those that it is given."""
 
     def __init__(
-        self, function: TracedFunction, args: tuple[Any, ...], gives_residuals: bool, sign: int, run: Run
+        self, function: TracedFunction, args: tuple[Any, ...], gives_residuals: bool, sign: int, run: Run, point: Array
     ) -> None:
-        self.sign = sign
+        self.sign, self.point = sign, point
         self.function, self.args, self.gives_residuals, self.run = function, args, gives_residuals, run
-        self.sizes = [len(output) for output in jax.eval_shape(self._outputs, run.lower)]
-        self.mode = self._working_mode()
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [len(output) for output in jax.eval_shape(self._outputs, self.point)]
 
     @property
     def derivatives(self) -> Derivatives:
@@ -70,13 +73,14 @@ class Objective:
         main, *constraints = (_flat(part, x.dtype) for part in self.function(x, self.args))
         return main if self.sign > 0 else -main, *constraints
 
-    def _working_mode(self) -> Mode | None:
+    @cached_property
+    def mode(self) -> Mode | None:
         """The cheaper way to differentiate, or else the other: a while loop has no reverse mode, for one."""
         forward_first = sum(self.sizes) > 1 and sum(self.sizes) >= len(self.run.lower)
         modes: tuple[Mode, Mode] = ("forward", "reverse") if forward_first else ("reverse", "forward")
         for mode in modes:
             try:
-                jax.eval_shape(partial(self._with_jacobian, mode=mode), self.run.lower)
+                jax.eval_shape(partial(self._with_jacobian, mode=mode), self.point)
             except (ValueError, TypeError, NotImplementedError):
                 continue
             return mode
@@ -101,6 +105,10 @@ class Objective:
 
         # The branch also stops XLA from computing the function's sines and the like again for every row.
         return outputs, lax.cond(jnp.isfinite(values[0]), jacobian, lambda: jnp.zeros((len(x), len(values)), x.dtype))
+
+    def value_and_constraints(self, x: Array) -> Array:
+        value, inequalities, equalities, _ = self._evaluate("none", x)
+        return jnp.concatenate([value[None], inequalities, equalities])
 
     def gauss_newton(self, x: Array) -> GaussNewton:
         (residuals, *_), jacobian = self._with_jacobian(x, self.mode)

@@ -1,42 +1,116 @@
-"""A pytree as one flat array for each type. A jitted call costs about a microsecond for each array that it is given
-or returns, and a move's state has dozens of small ones."""
+"""A pytree as one float64 array, and compiled functions from such arrays to another.
+
+A compiled call costs about a microsecond for each array that it is given or returns, and a move's state has dozens of
+small ones.
+"""
 
 import functools
 import math
-from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+import numpy as np
+
+from firedamp.optimize import xla
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A tree's structure, and the type and shape of each leaf. Equal layouts are one object, so they compare fast."""
+
+    structure: Any
+    leaves: tuple[tuple[Any, tuple[int, ...]], ...]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _layout, (self.structure, self.leaves)
 
 
 @functools.cache
-def _layout(structure: Any, leaves: tuple[tuple[str, tuple[int, ...]], ...]) -> tuple[Any, ...]:
-    """Equal layouts are one object, which jit compares at once."""
-    return structure, leaves
+def _layout(structure: Any, leaves: tuple[tuple[Any, tuple[int, ...]], ...]) -> Layout:
+    return Layout(structure, leaves)
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class Packed:
-    buffers: dict[str, Array]
-    layout: tuple[Any, ...] = field(metadata={"static": True})
+class Packed(NamedTuple):
+    """``numbers`` has the leaves in their order. Without a layout, it stands for itself."""
+
+    numbers: Any
+    layout: Layout | None = None
 
     def unpack(self) -> Any:
-        (structure, described), leaves = self.layout, []
-        used: dict[str, int] = defaultdict(int)
-        for kind, shape in described:
-            start, used[kind] = used[kind], used[kind] + math.prod(shape)
-            leaves.append(self.buffers[kind][start : used[kind]].reshape(shape))
-        return structure.unflatten(leaves)
+        if self.layout is None:
+            return self.numbers
+        leaves, end = [], 0
+        for kind, shape in self.layout.leaves:
+            dtype = np.dtype(np.uint32) if isinstance(kind, str) else kind
+            start, end = end, end + _length(kind, shape)
+            part = self.numbers[start:end]
+            leaf = (part.view(dtype) if _is_wide(dtype) else part.astype(dtype)).reshape(shape)
+            leaves.append(jax.random.wrap_key_data(leaf, impl=kind) if isinstance(kind, str) else leaf)
+        return self.layout.structure.unflatten(leaves)
+
+    def last(self, count: int) -> "Packed":
+        """The tuple of the tree's last fields."""
+        length, layout = _last_fields(self.layout, count)
+        return Packed(self.numbers[len(self.numbers) - length :], layout)
 
 
-def pack(tree: Any) -> Packed:
-    leaves, structure = jax.tree.flatten(jax.tree.map(jnp.asarray, tree))
-    parts = defaultdict(list)
+@functools.cache
+def _last_fields(layout: Layout, count: int) -> tuple[int, Layout]:
+    structure: Any = jax.tree_util.treedef_tuple(layout.structure.children()[-count:])
+    leaves = layout.leaves[len(layout.leaves) - structure.num_leaves :]
+    return sum(_length(*leaf) for leaf in leaves), _layout(structure, leaves)
+
+
+def _length(kind: Any, shape: tuple[int, ...]) -> int:
+    return math.prod(shape) * (2 if str(kind) == "complex128" else 1)
+
+
+def _is_wide(dtype: Any) -> bool:
+    """Whether a float64 cannot hold every value of this type, so that its bits are kept instead."""
+    return dtype.itemsize >= 8 and dtype != np.float64
+
+
+def pack(tree: Any, array_module: Any = np) -> Packed:
+    """A random key is stored as its words, with the name of its generator for a type."""
+    leaves, structure = jax.tree.flatten(tree)
+    parts, described = [], []
     for leaf in leaves:
-        parts[str(leaf.dtype)].append(leaf.reshape(-1))
-    layout = _layout(structure, tuple((str(leaf.dtype), leaf.shape) for leaf in leaves))
-    return Packed({kind: jnp.concatenate(arrays) for kind, arrays in parts.items()}, layout)
+        is_key = isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+        array = array_module.asarray(jax.random.key_data(leaf) if is_key else leaf)
+        flat = array.reshape(-1)
+        parts.append(flat.view(np.float64) if _is_wide(flat.dtype) else flat.astype(np.float64))
+        described.append((str(jax.random.key_impl(leaf)) if is_key else array.dtype, array.shape))
+    return Packed(array_module.concatenate(parts), _layout(structure, tuple(described)))
+
+
+class Program:
+    """``function(*settings, *trees)`` on packed trees like ``examples``, in float64 whatever JAX's mode."""
+
+    layout: Layout | None
+
+    def __init__(self, function: Callable[..., Any], settings: Any, examples: list[Any], seldom_run: bool) -> None:
+        def on_numbers(*arrays: Any) -> Any:
+            trees = (Packed(array, layout).unpack() for array, (_, layout) in zip(arrays, examples, strict=True))
+            numbers, self.layout = pack(function(*settings, *trees), jnp)
+            return numbers
+
+        shapes = (jax.ShapeDtypeStruct(shape, np.float64) for shape, _ in examples)
+        with jax.enable_x64(True):
+            self._compiled = xla.compile_for(on_numbers, xla.host_device(), *shapes, seldom_run=seldom_run)
+
+    def __call__(self, *arrays: np.ndarray) -> Packed:
+        # The flag is set only around our own steps, so that the user's function runs under the user's.
+        with jax.enable_x64(True):
+            return Packed(np.asarray(self._compiled(*arrays)), self.layout)
+
+
+def program(function: Callable[..., Any], settings: Hashable, *inputs: Packed, seldom_run: bool = False) -> Program:
+    return _program(function, settings, seldom_run, *[(one.numbers.shape, one.layout) for one in inputs])
+
+
+@functools.lru_cache(maxsize=1024)
+def _program(function: Callable[..., Any], settings: Hashable, seldom_run: bool, *examples: Any) -> Program:
+    return Program(function, settings, list(examples), seldom_run)

@@ -6,8 +6,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from firedamp.optimize import methods, objective, settings, xla
+from firedamp.optimize import methods, objective, settings, sharding, xla
 from firedamp.optimize.compiled import Flags, Problem
+from firedamp.optimize.parameters import Parameters, is_plain_box
+from firedamp.optimize.settings import Budget, Settings
+from firedamp.optimize.strategy import Run
 
 # Setting the x64 flag would change what these do: random draws differ under it, and the thread that runs callbacks
 # does not see it. A function that has them, or reads a value that is being traced, keeps the caller's mode.
@@ -16,11 +19,11 @@ _TIED_TO_THE_CALLERS_MODE = {"random_bits", "pure_callback", "io_callback"}
 _FIT_BUDGET, _FIT_POPULATION, _FIT_TOL = 40_000, 20, 1e-7
 
 
-def least_squares_options(given: dict[str, Any]) -> dict[str, Any]:
+def least_squares_settings(**given: Any) -> Settings:
     for name in given.keys() & {"constraints", "equalities", "equality_tol", "maximize", "noisy"}:
         raise TypeError(f"A least-squares fit takes no {name}. Give minimize the sum of squares instead.")
     budget = {} if given.get("iterations") is not None else {"max_evals": _FIT_BUDGET, "population": _FIT_POPULATION}
-    return {**budget, "tol": _FIT_TOL, "keep_history": False, **given, "gives_residuals": True}
+    return Settings(**{**budget, "tol": _FIT_TOL, "keep_history": False, **given})
 
 
 def _precisions(bounds: Any, others: Any, gives_residuals: bool, traced: bool) -> list[Any]:
@@ -35,63 +38,53 @@ def _precisions(bounds: Any, others: Any, gives_residuals: bool, traced: bool) -
     return [np.float32] if single and "float64" not in given and not gives_residuals else [np.float64, np.float32]
 
 
+def _coordinates(bounds: Any, given: Settings, dtype: Any, by_row: bool) -> tuple[Budget, Run, Parameters | None]:
+    """The run in the optimiser's own coordinates, and how those map to the parameters if they are not the same."""
+    if is_plain_box(bounds, by_row):
+        box = settings.as_box(bounds, dtype, by_row=by_row)
+        if given.x0 is not None:
+            settings.check_start(given.x0, bounds, by_row=by_row)
+        budget = given.budget(box.shape[-2])
+        return budget, given.run(budget, box, given.x0), None
+    parameters = Parameters.of(bounds, dtype)
+    budget, box = given.budget(len(parameters.ends)), parameters.box
+    run = given.run(budget, box, None if given.x0 is None else parameters.coordinates(given.x0, by_row))
+    step = None if run.step is None else run.step * (run.upper - run.lower)[(None,) * (run.step.ndim - 1)]
+    return budget, run._replace(step=step, grid=parameters.grid), parameters
+
+
 def prepare(
     fun: Callable[..., Any],
     bounds: Any,
     args: tuple[Any, ...],
+    seed: Any,
+    given: Settings,
     *,
-    traced: bool,
+    gives_residuals: bool,
     by_row: bool = False,
-    gives_residuals: bool = False,
-    method: str | methods.Method = "aft+",
-    population: int | None = None,
-    iterations: int | None = None,
-    max_evals: int | None = None,
-    x0: Any = None,
-    step: Any = None,
-    tol: float = settings.USUAL_TOL,
-    target: Any = None,
-    maximize: bool = False,
-    noisy: bool = False,
-    constraints: Callable[..., Any] | None = None,
-    equalities: Callable[..., Any] | None = None,
-    equality_tol: float | None = None,
-    keep_history: bool = True,
 ) -> tuple[Problem, bool]:
-    """The problem for one run's ``args``, and JAX's x64 flag to run it under.
+    """The problem for one run's ``args``, and JAX's x64 flag to run it under. It is left to the caller to set ``seed``.
 
-    ``traced`` says that the caller's seed is being traced. With ``by_row``, bounds, ``x0`` and ``step`` may have a
-    leading axis of runs.
+    With ``by_row``, bounds, ``x0`` and ``step`` may have a leading axis of runs.
     """
-    settings.check_functions(fun, constraints, equalities)
-    method, sign = methods.resolve(method), -1 if maximize else 1
-    traced = traced or xla.is_traced(bounds, args, x0, step, target)
-    *preferred, last = _precisions(bounds, (x0, args), gives_residuals, traced)
+    settings.check_function(fun)
+    bounds = settings.as_rows(bounds)
+    traced = xla.is_traced(seed, bounds, args, given.x0, given.step, given.target)
+    *preferred, last = _precisions(bounds, (given.x0, args), gives_residuals, traced)
 
     def in_precision(dtype: Any) -> tuple[Problem, bool]:
-        box = settings.as_box(bounds, dtype, by_row=by_row)
-        if x0 is not None:
-            settings.check_start(x0, bounds, by_row=by_row)
-        budget = settings.plan_budget(method, box.shape[-2], population, iterations, max_evals, noisy)
-        run = settings.make_run(
-            budget,
-            box[..., 0],
-            box[..., 1],
-            tol=tol,
-            equality_tol=equality_tol,
-            x0=x0,
-            step=step,
-            target=target,
-            maximize=maximize,
-        )
-        x64 = dtype == np.float64 or xla.x64_is_on()
+        budget, run, parameters = _coordinates(bounds, given, dtype, by_row)
+        x64, functions = dtype == np.float64 or xla.x64_is_on(), (fun, given.constraints, given.equalities)
         with jax.enable_x64(x64):
-            point = jax.ShapeDtypeStruct(box.shape[-2:-1], dtype)
-            function = objective.trace(fun, constraints, equalities, gives_residuals, point, args)
-        if x64 != xla.x64_is_on() and (xla.is_traced(function) or function.primitives & _TIED_TO_THE_CALLERS_MODE):
+            point = jax.ShapeDtypeStruct(run.lower.shape[-1:], dtype)
+            function = objective.trace(functions, gives_residuals, parameters, point, args)
+            if traced and (axes := sharding.varying_axes(seed, run, function, args)):
+                point = sharding.vary(jax.numpy.zeros(point.shape, dtype), axes)
+                function = objective.trace(functions, gives_residuals, parameters, point, args)
+        if x64 != xla.x64_is_on() and (xla.is_traced(function, run) or function.primitives & _TIED_TO_THE_CALLERS_MODE):
             return in_precision(np.float32)
-        flags = Flags(sign, gives_residuals, bool(noisy), bool(keep_history))
-        return Problem(function, methods.as_pytree(method), run, budget, flags), x64
+        flags = Flags(given.sign, gives_residuals, bool(given.noisy), bool(given.keep_history))
+        return Problem(function, methods.as_pytree(given.algorithm), run, budget, flags, parameters), x64
 
     for dtype in preferred:
         try:

@@ -32,6 +32,8 @@ class Status(enum.IntEnum):
         Every point of a discrete space was tried.
     ONLY_NOISE_LEFT
         A fit is exact, or has only significant parameters and leaves only noise.
+    STOPPED
+        The caller ended the run early.
 
     Examples
     --------
@@ -49,18 +51,20 @@ class Status(enum.IntEnum):
     CONVERGED = 6
     EXHAUSTED = 7
     ONLY_NOISE_LEFT = 8
+    STOPPED = 9
 
 
 _MESSAGES = {
     Status.BUDGET_SPENT: "The budget was spent. No restarts confirmed x, so a larger one may find better.",
     Status.TARGET_REACHED: "The target was reached.",
-    Status.TARGET_MISSED: "The budget was spent before the target was reached.",
+    Status.TARGET_MISSED: "The run ended before the target was reached.",
     Status.INFEASIBLE: "No point met the constraints; x violates them least.",
     Status.NO_FINITE_VALUE: "Every evaluation failed, or gave NaN or infinity.",
     Status.BAD_BOUNDS: "The bounds were not finite, or a lower bound was above its upper bound.",
     Status.CONVERGED: "Converged: independent restarts kept reaching the same value.",
     Status.EXHAUSTED: "Converged: every point of the space was tried.",
     Status.ONLY_NOISE_LEFT: "Converged: the fit is exact, or has only significant parameters and leaves only noise.",
+    Status.STOPPED: "The run was stopped early; x is the best so far.",
 }
 
 
@@ -73,8 +77,8 @@ class Result:
 
     Attributes
     ----------
-    x : ndarray or dict
-        The best point; a dict where ``search`` was given named parameters.
+    x : ndarray, dict or other pytree
+        The best point, in the form that the function is given.
     fun : float
         Its value, in the function's own sign; NaN if no evaluation was finite.
     nfev : int
@@ -89,7 +93,7 @@ class Result:
         Why the run ended; ``success``, ``converged`` and ``message`` follow from it.
     violation : float
         The most by which ``x`` breaks a constraint; 0 where there are none.
-    stderr : ndarray or None
+    stderr : like ``x``, or None
         From ``least_squares``, the standard error of each parameter.
 
     Examples
@@ -114,12 +118,12 @@ class Result:
     @property
     def success(self) -> Any:
         """Whether ``x`` is feasible, has a finite value and meets any target."""
-        return (self.status <= Status.TARGET_REACHED.value) | self.converged
+        return (self.status <= Status.TARGET_REACHED.value) | (self.status >= Status.CONVERGED.value)
 
     @property
     def converged(self) -> Any:
         """Whether the run ended because its answer was settled, as by independent restarts that agreed on it."""
-        return self.status >= Status.CONVERGED.value
+        return (self.status >= Status.CONVERGED.value) & (self.status != Status.STOPPED.value)
 
     @property
     def message(self) -> Any:
@@ -127,8 +131,15 @@ class Result:
         return np.array([_MESSAGES[status] for status in Status])[np.asarray(self.status)].tolist()
 
     @property
-    def trials(self) -> "pd.DataFrame":
-        """From ``search``, a row per proposal in the box: iteration, parameters, value, cached, error."""
-        import pandas as pd
+    def records(self) -> list[dict[str, Any]]:
+        """From ``search``, a dict per proposal in the box: iteration, parameters, value, cached, error."""
+        return [] if self._trials is None else self._trials.rows()
 
-        return pd.DataFrame([] if self._trials is None else self._trials.rows())
+    @property
+    def trials(self) -> "pd.DataFrame":
+        """``records`` as a pandas DataFrame."""
+        try:
+            import pandas as pd
+        except ImportError as error:
+            raise ImportError("Result.trials needs pandas. Result.records has the same rows without it.") from error
+        return pd.DataFrame(self.records)

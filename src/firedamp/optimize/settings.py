@@ -1,7 +1,9 @@
 """Checks of the settings that every optimiser call shares, and the budget and population that follow from them."""
 
+import functools
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -32,35 +34,90 @@ class Budget:
     max_generations: int
 
 
-def plan_budget(
-    method: methods.Method, dimension: int, population: Any, iterations: Any, max_evals: Any, noisy: bool
-) -> Budget:
-    for name, value, least in (
-        ("population", population, 2),
-        ("iterations", iterations, 0),
-        ("max_evals", max_evals, 1),
-    ):
-        if value is not None and (not isinstance(value, Integral) or not least <= int(value) <= _LARGEST_COUNT):
-            raise ValueError(f"{name} must be a whole number from {least} to 2**31 - 1, not {value!r}.")
-    adapts = isinstance(method, AFTPlus)
-    if noisy and not adapts:
-        raise ValueError('noisy=True needs the method "aft+".')
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The options that every optimiser call shares, as ``minimize`` describes them."""
 
-    size = USUAL_POPULATION if population is None else int(population)
-    evaluations = size * (1 + (_USUAL_ITERATIONS if iterations is None else int(iterations)))
-    if max_evals is not None:
-        evaluations = int(max_evals) if iterations is None else min(evaluations, int(max_evals))
-    evaluations = min(evaluations, _LARGEST_COUNT)
-    if adapts and population is None and iterations is None:
-        size = _population_for(evaluations, dimension, noisy)
-    planned = math.ceil(evaluations / size) - 1
-    if adapts:
-        most = evaluations + _STRETCH * (planned + 1)
-    elif iterations is None and max_evals is not None:
-        most = _STRETCH * (planned + 1)
-    else:
-        most = planned if iterations is None else int(iterations)
-    return Budget(size, planned, evaluations, min(most, _LARGEST_COUNT))
+    method: Any = "aft+"
+    population: int | None = None
+    iterations: int | None = None
+    max_evals: int | None = None
+    x0: Any = None
+    step: Any = None
+    tol: float = USUAL_TOL
+    target: Any = None
+    maximize: bool = False
+    noisy: bool = False
+    constraints: Callable[..., Any] | None = None
+    equalities: Callable[..., Any] | None = None
+    equality_tol: float | None = None
+    keep_history: bool = True
+
+    def __post_init__(self) -> None:
+        for name, least in (("population", 2), ("iterations", 0), ("max_evals", 1)):
+            value = getattr(self, name)
+            if value is not None and (not isinstance(value, Integral) or not least <= int(value) <= _LARGEST_COUNT):
+                raise ValueError(f"{name} must be a whole number from {least} to 2**31 - 1, not {value!r}.")
+        for name, value in (("tol", self.tol), ("equality_tol", 0 if self.equality_tol is None else self.equality_tol)):
+            if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+                raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
+        for name, value, feasible in (("constraints", self.constraints, "<= 0"), ("equalities", self.equalities, "0")):
+            if value is not None and not callable(value):
+                raise ValueError(
+                    f"{name} must be one function that returns an array, feasible where all are {feasible}."
+                )
+        if not isinstance(self.algorithm, AFTPlus) and self.noisy:
+            raise ValueError('noisy=True needs the method "aft+".')
+
+    @functools.cached_property
+    def algorithm(self) -> methods.Method:
+        return methods.resolve(self.method)
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.maximize else 1
+
+    def budget(self, dimension: int) -> Budget:
+        iterations, max_evals, adapts = self.iterations, self.max_evals, isinstance(self.algorithm, AFTPlus)
+        size = USUAL_POPULATION if self.population is None else int(self.population)
+        evaluations = size * (1 + (_USUAL_ITERATIONS if iterations is None else int(iterations)))
+        if max_evals is not None:
+            evaluations = int(max_evals) if iterations is None else min(evaluations, int(max_evals))
+        evaluations = min(evaluations, _LARGEST_COUNT)
+        if adapts and self.population is None and iterations is None:
+            size = _population_for(evaluations, dimension, self.noisy)
+        planned = math.ceil(evaluations / size) - 1
+        if adapts:
+            most = evaluations + _STRETCH * (planned + 1)
+        elif iterations is None and max_evals is not None:
+            most = _STRETCH * (planned + 1)
+        else:
+            most = planned if iterations is None else int(iterations)
+        return Budget(size, planned, evaluations, min(most, _LARGEST_COUNT))
+
+    def run(self, budget: Budget, box: Any, x0: Any) -> Run:
+        """The run from the coordinates ``x0``, with a seed of 0. ``box`` and ``x0`` may have a row for each run."""
+        dtype, equality_tol = box.dtype, self.equality_tol
+        if equality_tol is None:
+            equality_tol = 1e-6 if dtype == np.float64 else 1e-4
+        x0, step, target = (
+            value if value is None else as_array(value, dtype) for value in (x0, self.step, self.target)
+        )
+        if step is not None:
+            if x0 is None:
+                raise ValueError("step is the first move from x0, so it needs an x0.")
+            if step.shape not in ((), x0.shape[-1:], x0.shape) or not (isinstance(step, Tracer) or np.all(step > 0)):
+                raise ValueError(f"step must be a positive number, or one for each coordinate, not {step!r}.")
+            step = step + np.zeros(x0.shape[-1:], dtype)[(None,) * (step.ndim - 1)]
+        counts = np.array([max(budget.iterations, 1), budget.max_generations, budget.max_evals], np.int32)
+        tolerances = np.array([self.tol, equality_tol], dtype)
+        target = -target if self.maximize and target is not None else target
+        return Run._make([np.uint32(0), box[..., 0], box[..., 1], *counts, *tolerances, x0, step, target, None, None])
+
+
+def options_among(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of a function's ``locals()`` that are ``Settings``."""
+    return {field.name: arguments[field.name] for field in fields(Settings) if field.name in arguments}
 
 
 def _population_for(evaluations: int, dimension: int, noisy: bool) -> int:
@@ -72,45 +129,9 @@ def _population_for(evaluations: int, dimension: int, noisy: bool) -> int:
     return min(max(fewest, 2 * round(0.45 * (evaluations / min(dimension, 10)) ** 0.5)), USUAL_POPULATION)
 
 
-def make_run(
-    budget: Budget,
-    lower: Any,
-    upper: Any,
-    *,
-    tol: Any,
-    equality_tol: Any,
-    x0: Any,
-    step: Any,
-    target: Any,
-    maximize: bool,
-) -> Run:
-    """The run, with a seed of 0. ``lower`` may have a leading axis of runs, and so may ``x0`` and ``step``."""
-    dtype = lower.dtype
-    if equality_tol is None:
-        equality_tol = 1e-6 if dtype == np.float64 else 1e-4
-    for name, value in (("tol", tol), ("equality_tol", equality_tol)):
-        if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-            raise ValueError(f"{name} must be a number of at least 0, not {value!r}.")
-    x0, step, target = (value if value is None else as_array(value, dtype) for value in (x0, step, target))
-    if step is not None:
-        if x0 is None:
-            raise ValueError("step is the first move from x0, so it needs an x0.")
-        if step.shape not in ((), x0.shape[-1:], x0.shape) or not (isinstance(step, Tracer) or np.all(step > 0)):
-            raise ValueError(f"step must be a positive number, or one for each coordinate, not {step!r}.")
-        step = step + np.zeros(x0.shape[-1:], dtype)[(None,) * (step.ndim - 1)]
-    counts = np.array([max(budget.iterations, 1), budget.max_generations, budget.max_evals], np.int32)
-    target = -target if maximize and target is not None else target
-    return Run._make(
-        [np.uint32(0), lower, upper, *counts, *np.array([tol, equality_tol], dtype), x0, step, target, None]
-    )
-
-
-def check_functions(fun: Any, constraints: Any, equalities: Any) -> None:
+def check_function(fun: Any) -> None:
     if not callable(fun):
         raise ValueError(f"The first argument must be a function, not {fun!r}.")
-    for name, function, feasible in (("constraints", constraints, "<= 0"), ("equalities", equalities, "0")):
-        if function is not None and not callable(function):
-            raise ValueError(f"{name} must be one function that returns an array, feasible where all are {feasible}.")
 
 
 def as_arguments(args: Any) -> tuple[Any, ...]:
@@ -152,6 +173,15 @@ def check_range(name: str, low: float, high: float) -> None:
         raise ValueError(f"{name} needs finite bounds, not ({low}, {high}).")
     if low > high:
         raise ValueError(f"{name} has its lower bound {low} above its upper bound {high}.")
+
+
+def is_scipy_bounds(bounds: Any) -> bool:
+    return hasattr(bounds, "lb") and hasattr(bounds, "ub")
+
+
+def as_rows(bounds: Any) -> Any:
+    """SciPy's ``Bounds`` as (low, high) rows, and anything else as it is."""
+    return np.stack(np.broadcast_arrays(bounds.lb, bounds.ub), axis=-1) if is_scipy_bounds(bounds) else bounds
 
 
 def as_box(bounds: Any, dtype: Any, *, by_row: bool = False) -> Any:

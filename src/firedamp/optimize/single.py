@@ -6,21 +6,20 @@ from typing import Any
 import jax
 import numpy as np
 
-from firedamp.optimize import compiled, settings, xla
+from firedamp.optimize import compiled, implicit, settings, xla
 from firedamp.optimize.methods import Method
-from firedamp.optimize.problem import least_squares_options, prepare
+from firedamp.optimize.problem import least_squares_settings, prepare
 from firedamp.optimize.result import Result
+from firedamp.optimize.settings import Settings
 
-_solve_within = jax.jit(compiled.solve)
 
-
-def _run(fun: Callable[..., Any], bounds: Any, seed: Any, args: tuple[Any, ...], **options: Any) -> Result:
+def _run(fun: Callable[..., Any], bounds: Any, seed: Any, args: Any, given: Settings, gives_residuals: bool) -> Result:
     seed, args = settings.one_seed(seed), settings.as_arguments(args)
-    problem, x64 = prepare(fun, bounds, args, traced=xla.is_traced(seed), **options)
+    problem, x64 = prepare(fun, bounds, args, seed, given, gives_residuals=gives_residuals)
     problem = problem._replace(run=problem.run._replace(seed=seed))
     with jax.enable_x64(x64):
         if xla.is_traced(problem, args):
-            return _solve_within(problem, args)
+            return implicit.solve(problem, args)
         device = xla.devices()[0]
         inputs = jax.tree.map(
             lambda leaf: jax.device_put(leaf, device) if isinstance(leaf, jax.Array) else leaf, (problem, args)
@@ -52,16 +51,22 @@ def minimize(
 ) -> Result:
     """Find the global minimum of a JAX function ``fun(x, *args)`` over a box, in one compiled loop.
 
-    It works inside ``jit``, ``vmap`` and ``scan``. New values of ``bounds``, ``seed``, ``args``, ``x0``, ``target`` or
-    of arrays that ``fun`` reads do not recompile. ``fun`` is never called outside the box, and a NaN or infinite
-    value loses to every finite one.
+    It works inside ``jit``, ``vmap``, ``scan`` and ``shard_map``. New values of ``bounds``, ``seed``, ``args``, ``x0``,
+    ``target`` or of arrays that ``fun`` reads do not recompile. ``fun`` is never called outside the box, and a NaN or
+    infinite value loses to every finite one.
+
+    ``Result.x`` and ``Result.fun`` can be differentiated with respect to ``args``, the bounds and whatever the
+    functions close over. Where the solution has no derivative that raises ``ValueError``, or under ``jit`` or ``vmap``
+    gives NaN.
 
     Parameters
     ----------
     fun : callable
         Returns one number for one point.
-    bounds : array-like of shape (D, 2)
-        A (low, high) row per coordinate. The run is in float64, unless this is a float32 array or the arrays in
+    bounds : array-like of shape (D, 2), scipy.optimize.Bounds, or pytree
+        A (low, high) row per coordinate, and ``x`` is an array. Or a dict or other pytree of ``(low, high)``,
+        ``Float`` and ``Int``, whose ends may be arrays, and ``x`` is such a tree.
+        The run is in float64, unless this is a float32 array or the arrays in
         ``args`` and ``x0`` are all float32. Inside a JAX transformation it follows JAX's own mode.
     method : str, AFTPlus or Algorithm, default "aft+"
         A name from ``METHODS``, or an object.
@@ -75,10 +80,10 @@ def minimize(
         The same one gives the same run.
     args : tuple
         Passed to ``fun`` and the constraints after ``x``.
-    x0 : array-like of shape (D,), optional
+    x0 : like ``x``, optional
         A start. "aft+" descends from it first; other methods put it in their starting population.
     step : float or array-like of shape (D,), optional
-        The size of the first move from ``x0``.
+        The size of the first move from ``x0``; for a pytree of bounds, as a share of each range.
     tol : float, default 1e-9
         "aft+" stops when independent restarts agree to this relative difference in value. 0 spends the budget.
     target : float, optional
@@ -109,26 +114,7 @@ def minimize(
     >>> result.x.round(6), bool(result.converged)
     (array([3., 3.]), True)
     """
-    return _run(
-        fun,
-        bounds,
-        seed,
-        args,
-        method=method,
-        population=population,
-        iterations=iterations,
-        max_evals=max_evals,
-        x0=x0,
-        step=step,
-        tol=tol,
-        target=target,
-        maximize=maximize,
-        noisy=noisy,
-        constraints=constraints,
-        equalities=equalities,
-        equality_tol=equality_tol,
-        keep_history=keep_history,
-    )
+    return _run(fun, bounds, seed, args, Settings(**settings.options_among(locals())), gives_residuals=False)
 
 
 def least_squares(
@@ -154,11 +140,11 @@ def least_squares(
     residuals : callable
         A JAX function that returns model minus data, as an array of any shape. To weigh points, divide each by
         its standard deviation.
-    bounds : array-like of shape (D, 2)
-        A (low, high) row per parameter. Equal ends hold a parameter fixed.
+    bounds : array-like of shape (D, 2), scipy.optimize.Bounds, or pytree
+        As for ``minimize``. Equal ends hold a parameter fixed.
     args : tuple
         Passed to ``residuals`` after ``x``.
-    x0 : array-like of shape (D,), optional
+    x0 : like ``x``, optional
         A guess. It saves time, and a poor one does no harm.
     seed : int, default 0
         The same one gives the same run.
@@ -180,4 +166,4 @@ def least_squares(
     >>> fit.x.round(2), fit.stderr.round(2)
     (array([30.01,  1.5 ]), array([0.18,  0.03]))
     """
-    return _run(residuals, bounds, seed, args, x0=x0, **least_squares_options(options))
+    return _run(residuals, bounds, seed, args, least_squares_settings(x0=x0, **options), gives_residuals=True)

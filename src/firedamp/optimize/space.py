@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Hashable, Mapping, Sequence
+import operator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -29,12 +30,12 @@ def _share(low: float, high: float, log: bool, value: float) -> float:
 
 @dataclass(frozen=True)
 class Float:
-    """A real parameter for ``search``.
+    """A real parameter.
 
     Parameters
     ----------
     low, high : float
-        The ends, both included.
+        The ends, both included. For ``minimize`` they may be arrays, and the parameter is then one too.
     log : bool, default False
         Make each decade equally likely. ``low`` must then be above 0.
 
@@ -74,7 +75,7 @@ class Float:
 
 @dataclass(frozen=True)
 class Int(Float):
-    """A whole-number parameter for ``search``.
+    """A whole-number parameter.
 
     Parameters
     ----------
@@ -100,6 +101,9 @@ class Int(Float):
 
     def _code(self, fraction: float) -> int:
         return round(super()._code(fraction))
+
+    def _value(self, code: Any) -> Any:
+        return int(code)
 
 
 @dataclass(frozen=True)
@@ -128,7 +132,7 @@ class Choice:
         return min(int(fraction * len(self.options)), len(self.options) - 1)
 
     def _value(self, code: Any) -> Any:
-        return self.options[code]
+        return self.options[int(code)]
 
     def _start(self, name: str, value: Any) -> float:
         if value not in self.options:
@@ -145,7 +149,7 @@ class Choice:
 class Space:
     """Plain bounds are searched as they are; named parameters are searched on the unit cube.
 
-    A point's ``code`` is a tuple of plain numbers, equal for points that the function cannot tell apart.
+    A point's ``code`` is a row of plain numbers, equal for points that the function cannot tell apart.
     """
 
     def __init__(self, space: Any) -> None:
@@ -153,8 +157,12 @@ class Space:
         for name, parameter in self.parameters.items():
             if not isinstance(parameter, Float | Choice):
                 raise ValueError(f"{name} must be a Float, an Int or a Choice, not {parameter!r}.")
+            if isinstance(parameter, Float) and (np.ndim(parameter.low) or np.ndim(parameter.high)):
+                raise ValueError(f"{name} must be one number. Only minimize and its relatives take arrays here.")
             parameter._check(name)
-        self.box = settings.as_box([(0, 1)] * len(space) if isinstance(space, Mapping) else space, np.float64)
+        self.box = settings.as_box(
+            [(0, 1)] * len(space) if isinstance(space, Mapping) else settings.as_rows(space), np.float64
+        )
         self.names = list(self.parameters) or [f"x{index}" for index in range(len(self.box))]
 
     @functools.cached_property
@@ -182,25 +190,31 @@ class Space:
         types = bool, bool, float, float, bool
         return Grid._make(np.array(column, kind) for column, kind in zip(zip(*rows, strict=True), types, strict=True))
 
-    def point(self, code: tuple[Hashable, ...]) -> list[Any]:
-        """Coordinates that have this code."""
-        if not self.parameters:
-            return list(code)
-        return [p._place(part) for p, part in zip(self.parameters.values(), code, strict=True)]
+    def points(self, codes: np.ndarray) -> np.ndarray:
+        """Coordinates that have these codes."""
+        return self._each("_place", codes)
 
-    def code(self, x: list[float]) -> tuple[Hashable, ...]:
-        if not self.parameters:
-            return tuple(x)
-        return tuple(p._code(fraction) for p, fraction in zip(self.parameters.values(), x, strict=True))
+    def codes(self, points: np.ndarray) -> np.ndarray:
+        return self._each("_code", points)
 
-    def named(self, code: tuple[Hashable, ...]) -> dict[str, Any]:
+    def _each(self, conversion: str, rows: np.ndarray) -> np.ndarray:
+        if not self.parameters:
+            return rows
+        converters = [getattr(parameter, conversion) for parameter in self.parameters.values()]
+        converted = [list(map(operator.call, converters, row)) for row in rows.tolist()]
+        return np.array(converted, np.float64).reshape(rows.shape)
+
+    def code(self, x: list[float]) -> list[float]:
+        return self.codes(np.array([x]))[0].tolist()
+
+    def named(self, code: list[float]) -> dict[str, Any]:
         if not self.parameters:
             return dict(zip(self.names, code, strict=True))
         return {name: p._value(part) for (name, p), part in zip(self.parameters.items(), code, strict=True)}
 
-    def argument(self, code: tuple[Hashable, ...]) -> Any:
-        """What the user's function is given."""
-        return self.named(code) if self.parameters else np.array(code)
+    def arguments(self, codes: np.ndarray) -> Any:
+        """What the user's function is given: the rows of a new array, or dicts."""
+        return list(map(self.named, codes.tolist())) if self.parameters else codes.copy()
 
     def coordinates(self, x0: Any) -> np.ndarray:
         if not self.parameters:

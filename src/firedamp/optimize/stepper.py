@@ -1,6 +1,6 @@
 """A run that is stepped from Python: its moves are compiled one by one as it reaches them, the evaluations are not."""
 
-import functools
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,185 +10,201 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from firedamp.optimize import driver, methods, xla
-from firedamp.optimize.packing import Packed, pack
+from firedamp.optimize import driver, methods
+from firedamp.optimize.outcomes import Outcome
+from firedamp.optimize.packing import Packed, Program, pack, program
 from firedamp.optimize.result import Status
 from firedamp.optimize.strategy import Plan, Run, Scored, Strategy, Tally, Traits
-from firedamp.optimize.trials import Outcome
+
+_NEWS = 5  # the length of both kinds
 
 
 class _Stage(NamedTuple):
-    """What is fixed for a stage."""
+    """What is fixed for a stage, and the tally at its start.
 
-    strategy: Strategy
-    plan: Plan
+    Python reads the first two. ``news`` is whether the run is over, the best value, the iteration and the move.
+    """
+
+    news: Array
+    best_x: Array
+    method: Any
     run: Run
+    plan: Plan
+    tally: Tally
 
 
-class _Carried(NamedTuple):
-    """A proposal with the state and tally that go with it, and the move's report should its stage be over."""
+class _Proposal(NamedTuple):
+    """Points with the state and tally that go with them, and the move's report should its stage be over.
 
-    x: Array
+    Python reads the first four. ``news`` is whether the stage is over, the best value, the iteration, and how many
+    points there are in all and inside.
+    """
+
+    news: Array
+    best_x: Array
     inside: Array
+    x: Array
     state: Any
     tally: Tally
     report: Any
 
 
-def _proposal(index: int, stage: _Stage, state: Any, tally: Tally) -> tuple[Array, Packed]:
-    """What Python needs, as one array since each one read back costs as much as the step; and what it carries."""
-    (strategy, plan, run), move = stage, stage.strategy.moves[index]
-    over = driver.stage_is_over(move, state, plan, run, tally)
-    x, inside, asked, counted = driver.propose(move, run, state, tally)
-    header = jnp.stack([over, tally.best.value, strategy.iteration(tally), len(x)])
-    return jnp.concatenate([header, inside, x.ravel()]), pack(
-        _Carried(x, inside, asked, counted, move.report(state, plan))
-    )
+def _planned(strategy: Strategy, method: Any, run: Run, plan: Plan, tally: Tally, over: Any = False) -> _Stage:
+    news = [over | driver.run_is_over(plan, run, tally), tally.best.value, strategy.iteration(tally), plan.move]
+    return _Stage(jnp.stack([*news, 0]), tally.best.x, method, run, plan, tally)
 
 
-@functools.partial(jax.jit, static_argnames="index")
-def _begin(index: int, stage: _Stage, tally: Tally) -> tuple[Packed, Array, Packed]:
-    state, tally = driver.begin_stage(stage.strategy.moves[index], stage.plan, stage.run, tally)
-    return pack(stage), *_proposal(index, stage, state, tally)
+def _proposed(strategy: Strategy, index: int, stage: _Stage, state: Any, tally: Tally) -> _Proposal:
+    move = strategy.moves[index]
+    over = driver.stage_is_over(move, state, stage.plan, stage.run, tally)
+    x, inside, asked, counted = driver.propose(move, stage.run, state, tally)
+    news = jnp.stack([over, tally.best.value, strategy.iteration(tally), len(x), inside.sum()])
+    return _Proposal(news, tally.best.x, inside, x, asked, counted, move.report(state, stage.plan))
 
 
-def _score(x: Array, inside: Array, table: Array, inequalities: int, run: Run) -> Scored:
-    return driver.score(x, inside, table[:, 0], table[:, 1 : 1 + inequalities], table[:, 1 + inequalities :], run)
+def _scored(traits: Traits, run: Run, x: Array, inside: Array, table: Array) -> tuple[Scored, Array]:
+    """The points with their outcomes, and the count of calls. See ``Stepper._fill`` for the table."""
+    value, inequalities, equalities = jnp.split(table[1:], [1, 1 + traits.inequalities], axis=1)
+    return driver.score(x, inside, value[:, 0], inequalities, equalities, run), table[0, 0].astype(jnp.int32)
 
 
-@functools.cache
-def _advance(index: int, inequalities: int) -> Callable[..., tuple[Array, Packed]]:
+def _first(traits: Traits, given: tuple[Any, Run]) -> _Stage:
+    (method, run), strategy = given, methods.strategy_for(given[0], traits)
+    return _planned(strategy, method, run, strategy.first_plan(run), driver.first_tally(run))
+
+
+def _begin(traits: Traits, index: int, stage: _Stage) -> _Proposal:
+    strategy = methods.strategy_for(stage.method, traits)
+    state, tally = driver.begin_stage(strategy.moves[index], stage.plan, stage.run, stage.tally)
+    return _proposed(strategy, index, stage, state, tally)
+
+
+def _advance(traits: Traits, index: int, stage: _Stage, last: _Proposal, table: Array) -> _Proposal:
     """Record one generation and propose the next, in a single dispatch."""
-
-    def advance(fixed: Packed, carried: Packed, table: Array, calls: Array) -> tuple[Array, Packed]:
-        stage, (x, inside, state, tally, _) = fixed.unpack(), carried.unpack()
-        scored = _score(x, inside, table, inequalities, stage.run)
-        return _proposal(
-            index, stage, *driver.record(stage.strategy.moves[index], stage.run, state, tally, scored, calls)
-        )
-
-    return advance
+    strategy, scores = (
+        methods.strategy_for(stage.method, traits),
+        _scored(traits, stage.run, last.x, last.inside, table),
+    )
+    state, tally = driver.record(strategy.moves[index], stage.run, last.state, last.tally, *scores)
+    return _proposed(strategy, index, stage, state, tally)
 
 
-@jax.jit
-def _end_stage(strategy: Strategy, plan: Plan, run: Run, carried: Packed) -> tuple[Plan, Tally, Array]:
-    last = carried.unpack()
-    tally = last.tally._replace(generation=last.tally.generation - 1)  # its last proposal is dropped
-    plan = driver.next_plan(strategy, plan._replace(report=last.report), run, tally)
-    return plan, tally, driver.run_is_over(plan, run, tally)
+def _end_stage(traits: Traits, stage: _Stage, last: tuple[Tally, Any]) -> _Stage:
+    (tally, report), strategy = last, methods.strategy_for(stage.method, traits)
+    tally = tally._replace(generation=tally.generation - 1)  # its last proposal is dropped
+    plan = driver.next_plan(strategy, stage.plan._replace(report=report), stage.run, tally)
+    return _planned(strategy, stage.method, stage.run, plan, tally)
 
 
-@jax.jit
-def _first(strategy: Strategy, run: Run) -> tuple[Plan, Tally, bool]:
-    return strategy.first_plan(run), driver.first_tally(run), False
-
-
-@functools.partial(jax.jit, static_argnames=("inequalities", "population"))
-def _inherit(
-    strategy: Strategy, inequalities: int, population: int, run: Run, tally: Tally, x: Array, table: Array, calls: Array
-) -> tuple[Plan, Tally, Array]:
-    scored = _score(x, jnp.ones(len(x), bool), table, inequalities, run)
-    tally = driver.count(tally, scored, calls)
-    tally = tally._replace(generation=jnp.maximum(tally.generation, (tally.nfev - 1) // population))
-    fittest = jnp.resize(jnp.argsort(scored.cost), (population,))
+def _inherit(traits: Traits, was_over: bool, stage: _Stage, x: Array, table: Array) -> _Stage:
+    strategy, run = methods.strategy_for(stage.method, traits), stage.run
+    scored, calls = _scored(traits, run, x, jnp.ones(len(x), bool), table)
+    tally = driver.count(stage.tally, scored, calls)
+    tally = tally._replace(generation=jnp.maximum(tally.generation, (tally.nfev - 1) // traits.population))
+    fittest = jnp.resize(jnp.argsort(scored.cost), (traits.population,))
     earlier = jax.tree.map(lambda field: field[fittest], scored.generation)
-    plan = strategy.resumed_plan(earlier, run, tally, driver.context_of(run, tally))
-    return plan, tally, driver.run_is_over(plan, run, tally)
+    plan = stage.plan if was_over else strategy.resumed_plan(earlier, run, tally, driver.context_of(run, tally))
+    return _planned(strategy, stage.method, run, plan, tally, was_over)
 
 
-_conclude = jax.jit(driver.conclude)
-
-
-def _in_float64(method: Callable[..., Any]) -> Any:
-    """The flag is set only around our own steps, so that the user's function runs under the user's."""
-
-    @functools.wraps(method)
-    def wrapped(*args: Any) -> Any:
-        with jax.enable_x64(True):
-            return method(*args)
-
-    return wrapped
+def _conclude(traits: Traits, stage: _Stage) -> tuple[Any, ...]:
+    strategy = methods.strategy_for(stage.method, traits)
+    return *driver.conclude(strategy, stage.plan, stage.run, stage.tally), stage.tally.failures
 
 
 class Stepper:
-    """Evaluate ``points`` and ``tell`` their outcomes, until ``done``.
+    """Evaluate ``points`` and ``tell`` their outcomes, until ``done``. All that it pickles is NumPy's.
 
     ``value`` is the best so far, and ``iteration`` is its place in the history.
     """
 
-    _carried: Packed
+    points: np.ndarray
+    _step: Program | None
 
-    @_in_float64
     def __init__(self, method: methods.Method, traits: Traits, run: Run, sign: int) -> None:
-        self._method, self._traits, self._run, self._sign = method, traits, jax.device_put(run), sign
-        self._strategy = jax.device_put(methods.strategy_for(method, traits))
-        self._device, self._constraints_are_counted = xla.devices()[0], False
-        self.done, self.value, self.iteration = False, np.nan, 0
-        self._start_stage(*_first(self._strategy, self._run))
+        self.traits, self._sign, self._constraints_are_counted = traits, sign, False
+        self._enter(self._call(_first, (), pack((methods.as_pytree(method), run))))
 
-    def _start_stage(self, plan: Plan, tally: Tally, over: Any) -> None:
-        self._plan, self._tally, self.done = plan, tally, bool(over)
-        if not self.done:
-            self._index = int(plan.move)
-            self._fixed, *proposal = _begin(self._index, _Stage(self._strategy, plan, self._run), tally)
-            self._step: Callable[..., Any] | None = None
-            self._take(*proposal)
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_step": None}
 
-    def _take(self, news: Array, carried: Packed) -> None:
-        if self._step is not None and carried.layout is not self._carried.layout:
-            self._step = None  # an algorithm's state has changed its types
-        numbers, self._carried = np.asarray(news), carried
-        over, value, iteration, rows = numbers[:4].tolist()
-        self.value, self.iteration = self._sign * value, max(int(iteration), 0)
-        self._inside = numbers[4 : 4 + int(rows)] > 0
-        self.points = numbers[4 + int(rows) :].reshape(int(rows), -1)[self._inside]
+    @property
+    def best_x(self) -> np.ndarray:
+        return (self._stage if self.done else self._proposal).numbers[_NEWS : _NEWS + self.traits.dimension]
+
+    def _call(self, function: Callable[..., Any], settings: tuple[Any, ...], *inputs: Packed) -> Packed:
+        compiled = program(function, (self.traits, *settings), *inputs, seldom_run=True)
+        return compiled(*[one.numbers for one in inputs])
+
+    def _enter(self, stage: Packed) -> None:
+        over, value, iteration, index = stage.numbers[:4].tolist()
+        self.done, self.value, self.iteration = bool(over), self._sign * value, max(int(iteration), 0)
+        self._stage, self._index, self._step = stage, int(index), None
+        if not over:
+            self._take(self._call(_begin, (self._index,), stage))
+
+    def _take(self, proposal: Packed) -> None:
+        self._proposal, numbers = proposal, proposal.numbers
+        over, value, iteration, rows, inside = numbers[:_NEWS].tolist()
         if over:
-            self._start_stage(*_end_stage(self._strategy, self._plan, self._run, carried))
+            return self._enter(self._call(_end_stage, (), self._stage, proposal.last(2)))
+        self.value, self.iteration = self._sign * value, int(iteration) if iteration > 0 else 0
+        self._rows = rows = int(rows)
+        start = _NEWS + self.traits.dimension
+        x = numbers[start + rows : start + rows * (1 + self.traits.dimension)].reshape(rows, -1)
+        self._inside = None if inside == rows else numbers[start : start + rows].nonzero()[0]
+        # Either way a copy, so that the log does not keep the whole state alive.
+        self.points = x.copy() if self._inside is None else x.take(self._inside, 0)
 
-    def _table(self, outcomes: list[Outcome]) -> np.ndarray:
-        """A row of value and constraints for each outcome. The first that succeeds shows how many there are."""
-        sizes = {(len(outcome.inequalities), len(outcome.equalities)) for outcome in outcomes if not outcome.error}
-        if sizes and not self._constraints_are_counted:
-            inequalities, equalities = min(sizes)
-            self._traits = replace(self._traits, inequalities=inequalities, equalities=equalities)
-            self._strategy = jax.device_put(methods.strategy_for(self._method, self._traits))
+    def count_constraints(self, outcomes: list[Outcome]) -> None:
+        """The first outcome that succeeds shows how many there are."""
+        sizes = {(len(inequalities), len(equalities)) for _, error, inequalities, equalities in outcomes if not error}
+        if len(sizes) == 1 and not self._constraints_are_counted:
+            ((inequalities, equalities),) = sizes
+            self.traits = replace(self.traits, inequalities=inequalities, equalities=equalities)
             self._constraints_are_counted, self._step = True, None
-        if sizes - {(self._traits.inequalities, self._traits.equalities)}:
-            raise ValueError("constraints and equalities must each return the same number of values at every point.")
-        failed = (np.nan,) * (1 + self._traits.inequalities + self._traits.equalities)
-        rows = [
-            failed if one.error else (self._sign * one.value, *one.inequalities, *one.equalities) for one in outcomes
-        ]
-        return np.array(rows).reshape(len(outcomes), len(failed))
+        if sizes - {(self.traits.inequalities, self.traits.equalities)}:
+            raise ValueError("constraints and equalities must each have the same number of values at every point.")
 
-    @_in_float64
+    def _fill(self, outcomes: list[Outcome], calls: int, rows: int, places: np.ndarray | None) -> np.ndarray:
+        """A table that opens with ``calls``, and then has a row of value and constraints for each point."""
+        if self.traits.constrained or not self._constraints_are_counted:
+            self.count_constraints(outcomes)
+        width = 1 + self.traits.inequalities + self.traits.equalities
+        table, where = np.zeros((1 + rows, width)), slice(None) if places is None else places
+        if width == 1:
+            table[1:, 0][where] = [outcome[0] for outcome in outcomes]
+        elif outcomes:
+            failed = (math.nan,) * width
+            table[1:][where] = [failed if error else (value, *g, *h) for value, error, g, h in outcomes]
+        if self._sign < 0:
+            table[:, 0] *= -1
+        table[0, 0] = calls
+        return table
+
     def tell(self, outcomes: list[Outcome], calls: int) -> None:
         """``calls`` is how many of them were not cached repeats."""
-        rows = self._table(outcomes)
-        table = np.full((len(self._inside), rows.shape[1]), np.nan)
-        table[self._inside] = rows
-        inputs = self._fixed, self._carried, table, np.int32(calls)
+        table, last = self._fill(outcomes, calls, self._rows, self._inside), self._proposal
         if self._step is None:
-            self._step = xla.compiled(_advance(self._index, self._traits.inequalities), self._device, *inputs)
-        self._take(*self._step(*inputs))
+            self._step = program(_advance, (self.traits, self._index), self._stage, last, Packed(table))
+        proposal = self._step(self._stage.numbers, last.numbers, table)
+        if proposal.layout is not last.layout:
+            self._step = None  # an algorithm's state has changed its types
+        self._take(proposal)
 
-    @_in_float64
     def inherit(self, x: np.ndarray, outcomes: list[Outcome], calls: int) -> None:
         """Take in an earlier run's trials, ``calls`` of which are not counted yet, and go on from their best."""
-        table, tally = self._table(outcomes), self._latest_tally()
-        was_done, plan = self.done, self._plan
-        sizes = self._traits.inequalities, self._traits.population
-        resumed, tally, over = _inherit(self._strategy, *sizes, self._run, tally, x, table, np.int32(calls))
-        self._start_stage(plan if was_done else resumed, tally, was_done or over)
-        self.value, self.iteration = self._sign * float(tally.best.value), int(self._strategy.iteration(tally))
+        table = self._fill(outcomes, calls, len(x), None)
+        self._enter(self._call(_inherit, (self.done,), self._latest(), Packed(x), Packed(table)))
 
-    @_in_float64
-    def conclude(self) -> tuple[list[float], float, float, Status, int]:
+    def conclude(self) -> tuple[np.ndarray, float, float, Status, int]:
         """The answer with its value and violation, the status and the count of failures."""
-        tally = self._latest_tally()
-        best, status = jax.device_get(_conclude(self._strategy, self._plan, self._run, tally))
-        outcome = self._sign * best.value.item(), best.violation.item()
-        return best.x.tolist(), *outcome, Status(int(status)), int(tally.failures)
+        best, status, failures = self._call(_conclude, (), self._latest()).unpack()
+        return best.x, self._sign * best.value.item(), best.violation.item(), Status(int(status)), int(failures)
 
-    def _latest_tally(self) -> Tally:
-        return self._tally if self.done else self._carried.unpack().tally
+    def _latest(self) -> Packed:
+        """The stage, with the tally as it is now."""
+        if self.done:
+            return self._stage
+        tally, _ = self._proposal.last(2).unpack()
+        return pack(self._stage.unpack()._replace(tally=tally._replace(generation=tally.generation - np.int32(1))))

@@ -46,7 +46,10 @@ class Traits:
 
 
 class Run(NamedTuple):
-    """What is fixed for a run. ``target`` is a cost, and ``grid`` says which coordinates are discrete."""
+    """What is fixed for a run. ``target`` is a cost, and ``grid`` says which coordinates are discrete.
+
+    ``distinct_points`` is the size of a discrete space, where each of its points costs one evaluation at most.
+    """
 
     seed: Array
     lower: Array
@@ -60,6 +63,7 @@ class Run(NamedTuple):
     step: Array | None = None
     target: Array | None = None
     grid: Any = None
+    distinct_points: Any = None
 
 
 class Scored(NamedTuple):

@@ -31,6 +31,7 @@ class _Program:
     fingerprint: Hashable
     outputs: Any
     jaxpr: core.Jaxpr = field(compare=False)
+    primitives: frozenset[str] = field(compare=False)
 
 
 @jax.tree_util.register_dataclass
@@ -46,9 +47,9 @@ class TracedFunction:
         return jax.tree.unflatten(self.program.outputs, outputs)
 
     @property
-    def primitives(self) -> set[str]:
+    def primitives(self) -> frozenset[str]:
         """The names of the kinds of operation in it."""
-        return {step.primitive.name for step in operations(self.program.jaxpr)}
+        return self.program.primitives
 
 
 def trace(function: Callable[..., Any], *args: Any) -> TracedFunction:
@@ -71,19 +72,22 @@ def _trace_once(function: Callable[..., Any], *args: Any) -> TracedFunction:
             "JAX cannot trace this function. Write it with jax.numpy and no Python branches on x, "
             "or use firedamp.optimize.search, which takes any Python function."
         ) from error
-    _release_wrappers(closed)
+    steps = list(operations(closed.jaxpr))
+    _release_wrappers(closed, steps)
     old, names = closed.jaxpr, closed.jaxpr.debug_info.with_unknown_names()
     jaxpr = core.Jaxpr([], [*old.constvars, *old.invars], old.outvars, old.eqns, old.effects, names)
-    return TracedFunction(list(closed.consts), _Program(_fingerprint(jaxpr), jax.tree.structure(shapes), jaxpr))
+    primitives = frozenset(step.primitive.name for step in steps)
+    program = _Program(_fingerprint(jaxpr), jax.tree.structure(shapes), jaxpr, primitives)
+    return TracedFunction(list(closed.consts), program)
 
 
-def _release_wrappers(closed: core.ClosedJaxpr) -> None:
+def _release_wrappers(closed: core.ClosedJaxpr, steps: list[core.JaxprEqn]) -> None:
     """Put views of the same values in place of JAX's wrappers of NumPy arrays, here and in inner functions.
 
     While such a wrapper lives, JAX reuses it for its array even in the other precision, and then builds programs
     whose types do not match. One that our float64 trace left in a cache would break the user's own float32 calls.
     """
-    inner = (value for step in operations(closed.jaxpr) for value in step.params.values())
+    inner = (value for step in steps for value in step.params.values())
     for program in (closed, *(value for value in inner if isinstance(value, core.ClosedJaxpr))):
         for index, constant in enumerate(program.consts):
             if not isinstance(constant, jax.Array) and isinstance(program.consts, list):

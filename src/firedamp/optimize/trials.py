@@ -1,185 +1,108 @@
-"""Evaluate a generation's points: from memory if seen before, else here, on an executor or on Dask."""
+"""What is remembered of a run's trials: which points need no new call, and the table of them all."""
 
 import math
-from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
+from firedamp.optimize.outcomes import Outcome
 from firedamp.optimize.space import Space
 
-Code = tuple[Hashable, ...]
-# A point, and how many times it had been evaluated before.
-Key = tuple[Code, int]
-
-# These say that the function itself is wrong, not that it was given a bad point.
-_MISTAKES = ("NameError", "UnboundLocalError", "AttributeError", "KeyError", "IndexError", "TypeError", "ImportError")
-# After this many calls that all raised, any exception is taken to say so.
-_HOPELESS_CALLS = 30
-_RETURNED = "returned "
+# The bytes of a point's code, and how many times it had been evaluated before.
+Key = tuple[bytes, int]
 
 
-class Outcome(NamedTuple):
-    value: float
-    error: str = ""
-    inequalities: tuple[float, ...] = ()
-    equalities: tuple[float, ...] = ()
-
-    @property
-    def raised(self) -> bool:
-        return bool(self.error) and not self.error.startswith(_RETURNED)
-
-
-def _complaint(value: float) -> str:
-    return "" if math.isfinite(value) else f"{_RETURNED}{value}"
-
-
-class Objective:
-    """The functions with their arguments, as one object that a cluster moves whole."""
-
-    def __init__(
-        self,
-        fun: Callable[..., Any],
-        constraints: Callable[..., Any] | None,
-        equalities: Callable[..., Any] | None,
-        args: tuple[Any, ...],
-        batched: bool,
-    ) -> None:
-        self.fun, self.constraints, self.equalities, self.args, self.batched = (
-            fun,
-            constraints,
-            equalities,
-            args,
-            batched,
-        )
-
-    def itself(self) -> "Objective":
-        return self
-
-    def _call(self, function: Callable[..., Any], points: Any) -> list[Any]:
-        # Each function gets its own copy, in case it changes its argument.
-        if not self.batched:
-            return [function(points[0].copy(), *self.args)]
-        given = np.array(points) if isinstance(points[0], np.ndarray) else [point.copy() for point in points]
-        answers = list(function(given, *self.args))
-        if len(answers) != len(points):
-            raise TypeError(f"The function gave {len(answers)} values for {len(points)} points.")
-        return answers
-
-    def _rows(self, function: Callable[..., Any] | None, points: list[Any]) -> list[tuple[float, ...]]:
-        if function is None:
-            return [()] * len(points)
-        return [tuple(np.hstack([row]).astype(float).ravel().tolist()) for row in self._call(function, points)]
-
-    def outcomes(self, points: list[Any]) -> list[Outcome]:
-        """One point, or a whole generation for a batched function."""
-        values = [
-            float(answer.item() if hasattr(answer, "item") else answer) for answer in self._call(self.fun, points)
-        ]
-        if self.constraints is None and self.equalities is None:
-            return [Outcome(value, _complaint(value)) for value in values]
-        outcomes = []
-        for value, *rows in zip(
-            values, self._rows(self.constraints, points), self._rows(self.equalities, points), strict=True
-        ):
-            error = _complaint(value)
-            if any(map(math.isnan, rows[0] + rows[1])):
-                value, error = math.nan, f"{_RETURNED}nan for a constraint"
-            outcomes.append(Outcome(value, error, *rows))
-        return outcomes
-
-    def attempt(self, points: list[Any]) -> list[Outcome]:
-        try:
-            return self.outcomes(points)
-        except Exception as error:
-            return [Outcome(math.nan, f"{type(error).__name__}: {error}")] * len(points)
-
-
-class Evaluator:
-    """Counts calls as an uninterrupted run would, while ``known`` outcomes spare the real ones.
+class Trials:
+    """Counts ``calls`` as an uninterrupted run would, while ``known`` outcomes spare the real ones.
 
     ``unvisited`` holds the stored successes that this run has not come to yet.
     """
 
-    def __init__(self, objective: Objective, space: Space, executor: Any, cache: bool) -> None:
-        self.space, self.executor, self.cache = space, executor, cache
+    def __init__(self, cache: bool) -> None:
+        self.cache, self.calls = cache, 0
         self.known: dict[Key, Outcome] = {}
         self.unvisited: dict[Key, Outcome] = {}
         self._failed_before: set[Key] = set()
-        self.calls = 0
-        self.seen: dict[Code, int] = {}
-        self._objective: Any = objective
-        self._batched = objective.batched
-        self._on_dask = hasattr(executor, "scatter")
-        if self._on_dask:
-            # A task, unlike scattered data, is rebuilt if every worker that holds it dies.
-            self._objective = executor.submit(Objective.itself, objective, pure=False)
+        self._seen: dict[bytes, int] = {}
+        self._save: Callable[[dict[Key, Outcome]], None] | None = None
+        # The generation under way, with the row of each point that needs a call. None where nothing is remembered.
+        self._keys: list[Key] | None = None
+        self._missing: dict[Key, int] = {}
 
-    def call(self, codes: list[Code], how: Callable[..., list[Outcome]] = Objective.attempt) -> list[Outcome]:
-        points = [self.space.argument(code) for code in codes]
-        calls = [points] if self._batched and points else [[point] for point in points]
-        if self.executor is None:
-            return [outcome for call in calls for outcome in how(self._objective, call)]
-        options = {"pure": False} if self._on_dask else {}
-        futures = [self.executor.submit(_unseal, self._objective, _Sealed(how, call), **options) for call in calls]
-        try:
-            return [outcome for future in futures for outcome in future.result()]
-        except BaseException:
-            for future in futures:
-                future.cancel()
-            raise
-
-    def restore(self, stored: dict[Key, Outcome]) -> None:
+    def restore(self, stored: dict[Key, Outcome], save: Callable[[dict[Key, Outcome]], None]) -> None:
         """Take in a checkpoint's trials. Those that failed are tried again, since their cause may have been mended."""
-        self.known = {key: outcome for key, outcome in stored.items() if not outcome.error}
-        self.unvisited, self._failed_before = dict(self.known), stored.keys() - self.known.keys()
+        self.known = {key: outcome for key, outcome in stored.items() if not outcome[1]}
+        self.unvisited, self._failed_before, self._save = dict(self.known), stored.keys() - self.known.keys(), save
 
-    @property
-    def has_tried_everything(self) -> bool:
-        return self.cache and len(self.seen) >= self.space.size
+    def missing(self, codes: np.ndarray) -> np.ndarray:
+        """Open a generation, and return those of its codes that need a call."""
+        if not self.cache and self._save is None:
+            return codes
+        rows = codes.view(f"V{8 * codes.shape[1]}").ravel().tolist()
+        self._keys = list(zip(rows, repeat(0) if self.cache else self._occurrences(rows), strict=False))
+        known, self._missing = self.known, {}
+        for row, key in enumerate(self._keys):
+            if key not in known:
+                self._missing.setdefault(key, row)
+        return codes if len(self._missing) == len(codes) else codes[list(self._missing.values())]
 
-    def has_left_the_stored_path(self, codes: list[Code]) -> bool:
-        """Whether these points need a new call, although stored outcomes remain beyond them."""
-        if not self.unvisited:
-            return False
-        keys = {(code, 0 if self.cache else self.seen.get(code, 0)) for code in codes}
-        is_new = any(key not in self.known and key not in self._failed_before for key in keys)
-        return is_new and sum(key in self.unvisited for key in keys) < len(self.unvisited)
+    def _occurrences(self, rows: list[bytes]) -> list[int]:
+        latest: dict[bytes, int] = {}
+        occurrences = []
+        for row in rows:
+            latest[row] = latest.get(row, self._seen.get(row, 0) - 1) + 1
+            occurrences.append(latest[row])
+        return occurrences
 
-    def evaluate(self, codes: list[Code]) -> tuple[list[Outcome], list[bool], dict[Key, Outcome]]:
-        """Each point's outcome, whether it was a cached repeat, and the outcomes that are new."""
-        keys, repeats, seen = [], [], self.seen
-        for code in codes:
-            before = seen.get(code, 0)
-            seen[code] = before + 1
-            keys.append((code, 0 if self.cache else before))
-            repeats.append(self.cache and before > 0)
-        self.calls += repeats.count(False)
-        missing = [key for key in dict.fromkeys(keys) if key not in self.known]
-        new = dict(zip(missing, self.call([code for code, _ in missing]), strict=True))
-        self.known.update(new)
+    def has_left_the_stored_path(self) -> bool:
+        """Whether the open generation needs a new call, although stored outcomes remain beyond it."""
+        is_new = not self._missing.keys() <= self._failed_before
+        return is_new and len(self.unvisited.keys() & set(self._keys or ())) < len(self.unvisited)
+
+    def close(self, new: list[Outcome]) -> tuple[list[Outcome], list[int]]:
+        """From the missing outcomes, those of the whole generation, and the rows that were cached repeats."""
+        if self._keys is None:
+            self.calls += len(new)
+            return new, []
+        found = dict(zip(self._missing, new, strict=True))
+        if self._save is not None:
+            self._save(found)
+        self.known.update(found)
+        return new if len(new) == len(self._keys) else [self.known[key] for key in self._keys], self._visit(self._keys)
+
+    def visit_the_rest(self) -> tuple[list[Key], list[Outcome]]:
+        """Count the stored outcomes that are left, and return them."""
+        keys, outcomes = list(self.unvisited), list(self.unvisited.values())
+        self._visit(keys)
+        return keys, outcomes
+
+    def _visit(self, keys: list[Key]) -> list[int]:
+        seen, repeats = self._seen, []
+        for row, (code, occurrence) in enumerate(keys):
+            if self.cache and code in seen:
+                repeats.append(row)
+            seen[code] = occurrence + 1
         if self.unvisited:
             for key in keys:
                 self.unvisited.pop(key, None)
-        return [self.known[key] for key in keys], repeats, new
-
-    def raise_if_broken(self, at_end: bool) -> None:
-        """Raise the function's own exception, if no call has returned and that is no accident of the points."""
-        if not self.known or not all(outcome.raised for outcome in self.known.values()):
-            return
-        mistaken = len(self.known) > 1 and all(outcome.error.startswith(_MISTAKES) for outcome in self.known.values())
-        if mistaken or at_end or len(self.known) >= _HOPELESS_CALLS:
-            # Calling again brings the exception with its traceback, from any kind of worker.
-            codes = [code for code, _ in self.known]
-            self.call(codes if self._batched else codes[:1], Objective.outcomes)
+        self.calls += len(keys) - len(repeats)
+        return repeats
 
 
+def codes_of(keys: Any) -> np.ndarray:
+    return np.array([np.frombuffer(code) for code, _ in keys])
+
+
+@dataclass(frozen=True, eq=False)
 class Log:
-    """Every generation's points and outcomes, turned into rows only when asked for."""
+    """Each generation's iteration, codes, outcomes and cached rows, turned into a table only when asked for."""
 
-    def __init__(self, space: Space, constrained: bool) -> None:
-        self.space, self.constrained = space, constrained
-        self.generations: list[tuple[int, list[Code], list[Outcome], list[bool]]] = []
+    space: Space
+    constrained: bool
+    generations: list[tuple[int, np.ndarray, list[Outcome], list[int]]]
 
     def rows(self) -> list[dict[str, Any]]:
         ours = ["iteration", "value", "error", "cached"]
@@ -190,26 +113,11 @@ class Log:
             {
                 "iteration": iteration,
                 **dict(zip(columns, self.space.named(code).values(), strict=True)),
-                "value": outcome.value,
-                **({"violation": _violation(outcome)} if self.constrained else {}),
-                "error": outcome.error,
-                "cached": cached,
+                "value": value,
+                **({"violation": math.nan if error else max([0.0, *g, *map(abs, h)])} if self.constrained else {}),
+                "error": error,
+                "cached": row in repeats,
             }
-            for iteration, *generation in self.generations
-            for code, outcome, cached in zip(*generation, strict=True)
+            for iteration, codes, outcomes, repeats in self.generations
+            for row, (code, (value, error, g, h)) in enumerate(zip(codes.tolist(), outcomes, strict=True))
         ]
-
-
-def _violation(outcome: Outcome) -> float:
-    return math.nan if outcome.error else max([0.0, *outcome.inequalities, *map(abs, outcome.equalities)])
-
-
-class _Sealed:
-    """Dask would otherwise look inside an argument for tasks."""
-
-    def __init__(self, how: Callable[..., list[Outcome]], points: list[Any]) -> None:
-        self.how, self.points = how, points
-
-
-def _unseal(objective: Objective, sealed: _Sealed) -> list[Outcome]:
-    return sealed.how(objective, sealed.points)

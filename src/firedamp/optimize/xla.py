@@ -24,7 +24,6 @@ _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_disable_hlo_passes": "tree_reduction_rewriter,cpu-parallel-task-assigner",
     "xla_cpu_prefer_vector_width": 512,
-    "xla_backend_optimization_level": 2,
 }
 
 # Operations that need nothing from XLA's runtime. Sorting, scattering, LAPACK and callbacks do.
@@ -117,6 +116,11 @@ def compiled(function: Callable[..., Any], device: Any, *args: Any) -> Callable[
 @functools.lru_cache(maxsize=256)
 def _compile(function: Callable[..., Any], device: Any, structure: Any, types: tuple[Any, ...], settings: Any) -> Any:
     args = structure.unflatten(jax.ShapeDtypeStruct(one.shape, one.dtype, weak_type=one.weak_type) for one in types)
+    return compile_for(function, device, *args)
+
+
+def compile_for(function: Callable[..., Any], device: Any, *args: Any, seldom_run: bool = False) -> Any:
+    """Code that is ``seldom_run`` is left unoptimised. It then compiles in a third of the time, and runs in thrice."""
 
     def attempt(options: dict[str, Any], merge: bool) -> Any:
         # The new lambda keeps a second attempt from getting the first one's trace.
@@ -126,10 +130,28 @@ def _compile(function: Callable[..., Any], device: Any, structure: Any, types: t
 
     if device.platform == "cpu":
         try:
-            return attempt(_CPU_OPTIONS, merge=jax.__version_info__ < _FIRST_UNTESTED_JAX)
+            return attempt(
+                {**_CPU_OPTIONS, "xla_backend_optimization_level": 0 if seldom_run else 2},
+                merge=jax.__version_info__ < _FIRST_UNTESTED_JAX,
+            )
         except jax.errors.JaxRuntimeError:
             pass
     return attempt({}, merge=False)
+
+
+@functools.cache
+def host_device() -> Any:
+    """A CPU device that runs each call in the caller's thread.
+
+    JAX's own hands all but the smallest calls to another thread, which takes 30 microseconds instead of 5.
+    """
+    try:
+        from jaxlib.xla_client import make_cpu_client
+
+        client: Any = make_cpu_client(asynchronous=False)
+        return client.local_devices()[0]
+    except (ImportError, TypeError):
+        return devices()[0]
 
 
 def devices() -> list[Any]:

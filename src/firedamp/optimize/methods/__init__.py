@@ -40,6 +40,8 @@ class _Static:
     algorithm: Algorithm
 
     def __getattr__(self, name: str) -> Any:
+        if name not in ("init", "ask", "tell"):
+            raise AttributeError(name)
         return getattr(self.algorithm, name)
 
 

@@ -105,7 +105,7 @@ class LevenbergMarquardt(BaseMove):
     def _aim(self, state: State, run: Run) -> State:
         """Choose the next trial, and finish if it promises too little."""
         eps, model = jnp.finfo(state.x.dtype).eps, state.model
-        scale = jnp.where(run.upper > run.lower, state.start.step, 0)
+        scale = jnp.where(common.is_continuous(run), state.start.step, 0)
         hessian, gradient = model.hessian * jnp.outer(scale, scale), model.gradient * scale
         own = state.weights * scale**2
         weights = jnp.sqrt(own * own.mean())

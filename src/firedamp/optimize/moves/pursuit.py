@@ -86,7 +86,9 @@ class Pursuit(BaseMove):
         return (option + 0.5) / np.maximum(self.traits.options, 1)[None]
 
     def tell(self, state: State, scored: Scored, run: Run, context: Context) -> State:
-        lagrangian, cost = state.lagrangian.after(scored) if self.traits.equalities else (state.lagrangian, scored.cost)
+        lagrangian, cost = state.lagrangian, scored.cost
+        if len(lagrangian.multipliers):
+            lagrangian, cost = lagrangian.after(scored)
         outside = (_samples(state) - scored.x) / state.gaussian.std()[None]
         distances = jnp.sum(jnp.where(self._ordered(run)[None], outside, 0) ** 2, axis=1)
         ranks = draws.ranks(_beaten_by(cost) + _WALL_PENALTY * len(cost) * distances)
