@@ -25,7 +25,7 @@ def python(script, **options):
 @pytest.mark.parametrize(
     ("statement", "unwanted"),
     [
-        ("import firedamp.optimize", "pandas sklearn numba matplotlib flax"),
+        ("import firedamp.optimize", "pandas sklearn numba matplotlib flax joblib scipy.optimize"),
         ("import firedamp.svm", "jax matplotlib"),
         ("from firedamp import cli; cli.run(['--help']); cli.run(['classify', '--help'])", "numpy jax pandas"),
     ],
@@ -34,6 +34,24 @@ def test_imports_load_only_what_they_need(statement, unwanted):
     loaded = python(f"{statement}\nimport sys; print(*sys.modules)").splitlines()[-1].split()
     assert "firedamp" in loaded
     assert not set(unwanted.split()) & set(loaded)
+
+
+def test_the_optimisers_run_with_only_jax_and_what_it_installs(tmp_path):
+    script = """
+import sys
+allowed = {"firedamp", "jax", "jaxlib", "ml_dtypes", "numpy", "opt_einsum", "scipy", *sys.stdlib_module_names}
+class OnlyJax:
+    def find_spec(self, name, path, target=None):
+        if name.split(".")[0] not in allowed and not name.startswith("_sysconfigdata"):
+            raise ModuleNotFoundError(name, name=name)
+sys.meta_path.insert(0, OnlyJax())
+from firedamp.optimize import minimize_batch, search
+quick = {"method": "random", "iterations": 1}
+runs = minimize_batch(lambda x: x[0], [(0, 1)], seeds=range(9), **quick)
+first, again = (search(sum, [(0, 1)], checkpoint="run", **quick) for _ in range(2))
+print(runs.success.all(), first.records == again.records, len(first.records))
+"""
+    assert python(script, cwd=tmp_path) == "True True 60\n"
 
 
 def test_a_second_prediction_compiles_nothing_and_needs_no_jax():

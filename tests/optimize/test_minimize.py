@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from firedamp.optimize import METHODS, Status, minimize, minimize_batch, search
+from firedamp.optimize import METHODS, Float, Status, minimize, minimize_batch, search
 
 BOX = [(-5, 5)] * 2
 
@@ -36,6 +36,17 @@ def test_new_seeds_bounds_args_settings_and_lambdas_do_not_recompile(compilation
     result = minimize(lambda x, c: jax.nn.relu(sphere(x, c)), box, args=(6.0,), seed=3, method=swarm)
     assert len(compilations) == first > 0
     np.testing.assert_allclose(result.x, 6, atol=1e-3)
+
+
+def test_new_closures_and_named_bounds_do_not_recompile(compilations):
+    def solve(centre, top):
+        bounds = {"rate": Float(1e-3, top, log=True)}
+        return minimize(lambda x: sphere(x["rate"], centre), bounds, method="random", iterations=0).x["rate"]
+
+    solve(np.array([1.0]), 2.0)
+    first = len(compilations)
+    assert solve(np.array([90.0]), 50.0) > 2
+    assert len(compilations) == first
 
 
 def test_a_function_is_minimised_as_it_is_now():
@@ -107,7 +118,7 @@ def test_arguments_may_be_pandas_columns_and_random_keys():
     np.testing.assert_allclose(result.x[2], np.add([1, 2], jax.random.uniform(keys[2], (2,))), atol=1e-4)
 
 
-def test_a_batch_uses_several_devices():
+def test_a_batch_and_shard_map_use_several_devices():
     script = """
 import jax, numpy as np
 jax.config.update("jax_num_cpu_devices", 2)
@@ -117,15 +128,15 @@ def fun(x, centre, shift):
 runs = minimize_batch(fun, [(-5, 5)], seeds=0, args=(np.arange(4),), shared_args=(jax.numpy.ones(1),), method="pso")
 with jax.default_device(jax.devices()[1]):
     one = minimize(fun, [(-5, 5)], args=(jax.numpy.ones(1), 4.0), method="pso")
-print(*np.r_[runs.x[:, 0], one.x].round(2))
+own, shared = jax.P("i"), jax.P()
+@jax.shard_map(mesh=jax.sharding.Mesh(jax.devices(), "i"), in_specs=(own, shared), out_specs=own)
+def sharded(centre, scale):
+    return minimize(fun, [(-9, 9)], args=(centre * scale, 0), method="pso").x
+x, pull_back = jax.vjp(jax.jit(sharded), np.array([2.0, 3.0]), 3.0)
+print(*np.r_[runs.x[:, 0], one.x, x, *pull_back(np.array([1, 10], "f"))].round(1))
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
-        "1.0",
-        "2.0",
-        "3.0",
-        "4.0",
-        "5.0",
-    ]
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert list(map(float, printed)) == [1, 2, 3, 4, 5, 6, 9, 3, 30, 32]
 
 
 def test_the_callers_settings_reach_every_thread():

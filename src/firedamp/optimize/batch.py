@@ -57,7 +57,7 @@ def _in_turn(problem: Problem, rows: Rows, shared: tuple[Any, ...], count: Array
 def _together(problem: Problem, rows: Rows, shared: tuple[Any, ...], count: Any) -> Result:
     # A stage that could be one kernel alone may need a scatter once it is mapped.
     mapped = jax.vmap(partial(_solve_row, implicit.solve), (None, 0, None))
-    return xla.with_merging(False, mapped, problem, rows, shared)
+    return xla.with_merging(0, mapped, problem, jax.tree.map(jnp.asarray, rows), shared)
 
 
 def _split_rows(problem: Problem, seeds: Any, args: tuple[Any, ...]) -> tuple[Problem, Rows, int]:

@@ -22,6 +22,7 @@ from jax.custom_derivatives import SymbolicZero
 
 from firedamp.optimize import compiled, sharding
 from firedamp.optimize.compiled import Problem
+from firedamp.optimize.objective import JACOBIANS
 from firedamp.optimize.result import Result
 from firedamp.optimize.sensitivity import Fault, Sensitivity, sensitivity
 
@@ -50,12 +51,10 @@ def solve(problem: Problem, args: tuple[Any, ...]) -> Result:
     return compiled.in_users_terms(problem, _solve(problem, args))
 
 
-_jitted = jax.jit(compiled.solve_in_coordinates)
-
-
 @jax.custom_jvp
+@jax.jit
 def _solve(problem: Problem, args: tuple[Any, ...]) -> Result:
-    return sharding.on_each_shard(_jitted, problem, args)
+    return sharding.on_each_shard(compiled.solve_in_coordinates, problem, args)
 
 
 @functools.partial(_solve.defjvp, symbolic_zeros=True)
@@ -86,7 +85,7 @@ def _conditions(problem: Problem, args: Any, x: Array) -> tuple[Callable[..., An
         own = problem._replace(function=replace(problem.function, constants=inputs.constants))
         return compiled.objective_of(own, inputs.args, x).value_and_constraints(x)
 
-    return outputs, jax.jacfwd if objective.mode == "forward" else jax.jacrev, objective.sizes[1]
+    return outputs, JACOBIANS[objective.mode], objective.sizes[1]
 
 
 @jax.jit

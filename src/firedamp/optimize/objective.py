@@ -17,6 +17,7 @@ from firedamp.optimize.strategy import Derivatives, Run, Scored
 from firedamp.optimize.tracing import TracedFunction
 
 Mode = Literal["forward", "reverse"]
+JACOBIANS: dict[Mode, Callable[..., Any]] = {"forward": jax.jacfwd, "reverse": jax.jacrev}
 
 
 def trace(
@@ -80,7 +81,7 @@ class Objective:
         modes: tuple[Mode, Mode] = ("forward", "reverse") if forward_first else ("reverse", "forward")
         for mode in modes:
             try:
-                jax.eval_shape(partial(self._with_jacobian, mode=mode), self.point)
+                jax.eval_shape(JACOBIANS[mode](self._outputs), self.point)
             except (ValueError, TypeError, NotImplementedError):
                 continue
             return mode

@@ -99,7 +99,7 @@ class Program:
 
         shapes = (jax.ShapeDtypeStruct(shape, np.float64) for shape, _ in examples)
         with jax.enable_x64(True):
-            self._compiled = xla.compile_for(on_numbers, xla.host_device(), *shapes, seldom_run=seldom_run)
+            self._compiled = xla.compiled_step(on_numbers, *shapes, seldom_run=seldom_run)
 
     def __call__(self, *arrays: np.ndarray) -> Packed:
         # The flag is set only around our own steps, so that the user's function runs under the user's.

@@ -24,6 +24,7 @@ _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_disable_hlo_passes": "tree_reduction_rewriter,cpu-parallel-task-assigner",
     "xla_cpu_prefer_vector_width": 512,
+    "xla_backend_optimization_level": 2,
 }
 
 # Operations that need nothing from XLA's runtime. Sorting, scattering, LAPACK and callbacks do.
@@ -39,11 +40,13 @@ _SELF_CONTAINED = frozenset(
 _LAPACK = frozenset({"cholesky", "eig", "eigh", "lu", "qr", "schur", "svd", "triangular_solve", "tridiagonal_solve"})
 # Larger products are quicker in a library, which a single kernel cannot call.
 _MOST_MULTIPLICATIONS = 8192
+# A call of several kernels also wakes XLA's threads, which a short step from Python feels more.
+_MOST_MULTIPLICATIONS_IN_A_STEP = 131072
 
 # Asking for one kernel is no public feature of XLA, so a newer JAX goes without until the tests have passed on it.
 _FIRST_UNTESTED_JAX = (0, 13)
 
-_merging = contextvars.ContextVar("merging", default=False)
+_merging = contextvars.ContextVar("merging", default=0)
 _probe = jax.jit(lambda: 0)
 
 
@@ -61,7 +64,7 @@ def _is_self_contained(operation: core.JaxprEqn) -> bool:
         (contracted, _), _ = operation.params["dimension_numbers"]
         left, product = operation.invars[0].aval, operation.outvars[0].aval
         terms = math.prod(left.shape[axis] for axis in contracted)  # type: ignore[attr-defined]
-        return terms * product.size <= _MOST_MULTIPLICATIONS  # type: ignore[attr-defined]
+        return terms * product.size <= _merging.get()  # type: ignore[attr-defined]
     return operation.primitive.name in _SELF_CONTAINED
 
 
@@ -70,9 +73,9 @@ def calls_lapack(function: TracedFunction) -> bool:
     return bool(function.primitives & _LAPACK)
 
 
-def with_merging(merging: bool, function: Callable[..., Any], *args: Any) -> Any:
-    """``function(*args)``, with ``one_kernel`` switched on or off."""
-    token = _merging.set(merging)
+def with_merging(most_multiplications: int, function: Callable[..., Any], *args: Any) -> Any:
+    """``function(*args)``, with ``one_kernel`` taking in products up to this size. 0 switches it off."""
+    token = _merging.set(most_multiplications)
     try:
         return function(*args)
     finally:
@@ -83,7 +86,7 @@ def one_kernel(function: Callable[..., Any], *args: Any) -> Any:
     """``function(*args)``, as a single kernel if ``compiled`` is tracing it. If it cannot be one, its parts may."""
     if not _merging.get():
         return function(*args)
-    closed, shapes = jax.make_jaxpr(functools.partial(with_merging, False, function), return_shape=True)(*args)
+    closed, shapes = jax.make_jaxpr(functools.partial(with_merging, 0, function), return_shape=True)(*args)
     if not all(map(_is_self_contained, operations(closed.jaxpr))):
         return function(*args)
     inputs, constants = [*closed.consts, *jax.tree.leaves(args)], len(closed.consts)
@@ -116,31 +119,35 @@ def compiled(function: Callable[..., Any], device: Any, *args: Any) -> Callable[
 @functools.lru_cache(maxsize=256)
 def _compile(function: Callable[..., Any], device: Any, structure: Any, types: tuple[Any, ...], settings: Any) -> Any:
     args = structure.unflatten(jax.ShapeDtypeStruct(one.shape, one.dtype, weak_type=one.weak_type) for one in types)
-    return compile_for(function, device, *args)
+    return _lower_and_compile(function, device, args, _CPU_OPTIONS, _MOST_MULTIPLICATIONS)
 
 
-def compile_for(function: Callable[..., Any], device: Any, *args: Any, seldom_run: bool = False) -> Any:
-    """Code that is ``seldom_run`` is left unoptimised. It then compiles in a third of the time, and runs in thrice."""
+def compiled_step(function: Callable[..., Any], *args: Any, seldom_run: bool) -> Any:
+    """``function`` compiled for short calls from Python.
 
-    def attempt(options: dict[str, Any], merge: bool) -> Any:
+    What is ``seldom_run`` is left unoptimised, which compiles in a third of the time and takes three times as long.
+    """
+    options = {**_CPU_OPTIONS, "xla_backend_optimization_level": 0} if seldom_run else _CPU_OPTIONS
+    return _lower_and_compile(function, _host_device(), args, options, _MOST_MULTIPLICATIONS_IN_A_STEP)
+
+
+def _lower_and_compile(function: Callable[..., Any], device: Any, args: Any, options: Any, merging: int) -> Any:
+    def attempt(options: dict[str, Any], merging: int) -> Any:
         # The new lambda keeps a second attempt from getting the first one's trace.
         jitted = jax.jit(functools.partial(one_kernel, lambda *given: function(*given)))
         with jax.default_device(device):
-            return with_merging(merge, jitted.lower, *args).compile(options)
+            return with_merging(merging, jitted.lower, *args).compile(options)
 
     if device.platform == "cpu":
         try:
-            return attempt(
-                {**_CPU_OPTIONS, "xla_backend_optimization_level": 0 if seldom_run else 2},
-                merge=jax.__version_info__ < _FIRST_UNTESTED_JAX,
-            )
+            return attempt(options, merging if jax.__version_info__ < _FIRST_UNTESTED_JAX else 0)
         except jax.errors.JaxRuntimeError:
             pass
-    return attempt({}, merge=False)
+    return attempt({}, 0)
 
 
 @functools.cache
-def host_device() -> Any:
+def _host_device() -> Any:
     """A CPU device that runs each call in the caller's thread.
 
     JAX's own hands all but the smallest calls to another thread, which takes 30 microseconds instead of 5.

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from firedamp.optimize.algorithm import Context
-from firedamp.optimize.moves import common, quasi_newton
+from firedamp.optimize.moves import common, linear_algebra, quasi_newton
 from firedamp.optimize.moves.common import BaseMove, Report
 from firedamp.optimize.moves.curvature import Dense
 from firedamp.optimize.moves.line_search import LineSearch
@@ -43,7 +43,8 @@ class FiniteDifferences(BaseMove):
         spacing = jnp.minimum(spacing, (run.upper - run.lower) / 4)
         spacing = jnp.where(x + spacing > run.upper, -spacing, spacing)
         # A probe outside the box is not evaluated, which leaves a one-sided difference at a wall.
-        offsets = jnp.concatenate([jnp.diag(spacing), -jnp.diag(spacing)])
+        ahead = jnp.where(jnp.eye(dimension, dtype=bool), spacing[None], 0)
+        offsets = jnp.concatenate([ahead, -ahead])
         wanted = jnp.concatenate([descent.scale > 0, (descent.scale > 0) & state.central])
         probes = jnp.where(wanted[:, None], x[None] + offsets, jnp.nan)
         trial = self.descent.trial(descent, descent.line.length, run)
@@ -57,7 +58,7 @@ class FiniteDifferences(BaseMove):
         if self.traits.constrained or not isinstance(descent.curvature, Dense):
             return usual
         rounding = jnp.finfo(usual.dtype).eps * (jnp.abs(point.value) + jnp.sum(jnp.abs(point.slopes[0] * point.x)))
-        balanced = descent.scale * jnp.sqrt(rounding / jnp.abs(descent.curvature.hessian.diagonal()))
+        balanced = descent.scale * jnp.sqrt(rounding / jnp.abs(linear_algebra.diagonal(descent.curvature.hessian)))
         return jnp.where((descent.steps > 0) & (balanced < usual), jnp.maximum(balanced, 1e-3 * usual), usual)
 
     def tell(self, state: State, scored: Scored, run: Run, context: Context) -> State:
