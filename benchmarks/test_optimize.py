@@ -1,19 +1,22 @@
 """30 members and 350 iterations on a shifted sphere. Batch times are per run."""
 
 import functools
+import math
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cma
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from evosax import algorithms
+from modcma import AskTellCMAES, c_maes
 from scipy.optimize import differential_evolution
 
-from firedamp.optimize import minimize, minimize_batch, search
+from firedamp.optimize import Optimizer, minimize, minimize_batch, search
 
 BATCH = 256
 # These rows race iterations, so nothing stops early. test_fits.py races the time to an answer.
@@ -121,14 +124,68 @@ def test_batch(race, seed, method, peer, dimension, lockstep):
 
 
 @pytest.mark.parametrize("dimension", [2, 30])
-def test_search(race, seed, dimension):
+@pytest.mark.parametrize("method", ["aft+", "pso"])
+def test_search(race, seed, method, dimension):
     bounds, centre = (array.astype(float) for array in problem(dimension, seed))
     start = np.random.default_rng(seed).uniform(-100, 100, (30, dimension))
     options = {"init": start, "maxiter": 350, "tol": 0, "atol": -1, "polish": False, "updating": "deferred", "rng": 0}
     ours, theirs = race(
-        "`search`",
+        f"`search`, {method}",
         f"D = {dimension}",
-        lambda: search(sphere, bounds, args=(centre,), cache=False, **FIXED_WORK),
+        lambda: search(sphere, bounds, method=method, args=(centre,), cache=False, **FIXED_WORK),
         {"SciPy differential evolution": lambda: differential_evolution(sphere, bounds, (centre,), **options)},
     )
     assert ours.nfev == theirs.nfev
+
+
+@pytest.mark.parametrize("dimension", [2, 30])
+@pytest.mark.parametrize("method", ["aft+", "pso"])
+@pytest.mark.parametrize("peer", ["pycma", "modcma", "modcma in C++"])
+def test_ask_and_tell(race, seed, peer, method, dimension):
+    """Times are per evaluation, of a function that takes next to none. A peer that stops is started again."""
+    bounds, centre = (array.astype(float) for array in problem(dimension, seed))
+    evaluations = 30 * 351
+
+    def values(points):
+        return ((np.asarray(points) - centre) ** 2).sum(axis=1).tolist()
+
+    def ours():
+        optimizer = Optimizer(bounds, method=method, cache=False, **FIXED_WORK)
+        while not optimizer.done:
+            optimizer.tell(values(optimizer.ask()))
+        return optimizer.result().nfev
+
+    def pycma(left):
+        options = {"popsize": 30, "bounds": [-100, 100], "verbose": -9, "seed": 1}
+        strategy = cma.CMAEvolutionStrategy(np.zeros(dimension), 30, options)
+        while strategy.countevals < left and not strategy.stop():
+            points = strategy.ask()
+            strategy.tell(points, values(points))
+        return strategy.countevals
+
+    def modcma(left):
+        strategy = AskTellCMAES(dimension, lambda_=30, budget=left, lb=bounds[:, :1], ub=bounds[:, 1:])
+        for spent in range(30, left + 1, 30):
+            points = [strategy.ask() for _ in range(30)]
+            for point, value in zip(points, values(np.hstack(points).T), strict=True):
+                strategy.tell(point, value)
+            if strategy.parameters.sigma < 1e-9:
+                return spent
+        return left
+
+    def modcma_core(left):
+        """This one has no ask and tell: it owns the loop, and calls back for each point."""
+        target = centre.tolist()
+        settings = c_maes.Settings(dimension, lambda0=30, sigma0=30, budget=left, lb=bounds[:, 0], ub=bounds[:, 1])
+        strategy = c_maes.ModularCMAES(settings)
+        strategy.run(lambda x: math.dist(x.tolist(), target) ** 2)
+        return strategy.p.stats.evaluations
+
+    def theirs():
+        spent = 0
+        while spent < evaluations:
+            spent += {"pycma": pycma, "modcma": modcma, "modcma in C++": modcma_core}[peer](evaluations - spent)
+        return spent
+
+    counts = race(f"`Optimizer`, {method} against {peer}", f"D = {dimension}", ours, {peer: theirs}, per=evaluations)
+    assert counts[0] == counts[1] == evaluations

@@ -39,12 +39,9 @@ def test_imports_load_only_what_they_need(statement, unwanted):
 def test_the_optimisers_run_with_only_jax_and_what_it_installs(tmp_path):
     script = """
 import sys
-allowed = {"firedamp", "jax", "jaxlib", "ml_dtypes", "numpy", "opt_einsum", "scipy", *sys.stdlib_module_names}
-class OnlyJax:
-    def find_spec(self, name, path, target=None):
-        if name.split(".")[0] not in allowed and not name.startswith("_sysconfigdata"):
-            raise ModuleNotFoundError(name, name=name)
-sys.meta_path.insert(0, OnlyJax())
+from importlib.metadata import packages_distributions
+kept = {"firedamp", "jax", "jaxlib", "ml_dtypes", "numpy", "opt_einsum", "scipy", *sys.modules}
+sys.modules.update(dict.fromkeys(packages_distributions().keys() - kept))  # None makes an import fail
 from firedamp.optimize import minimize_batch, search
 quick = {"method": "random", "iterations": 1}
 runs = minimize_batch(lambda x: x[0], [(0, 1)], seeds=range(9), **quick)

@@ -48,9 +48,9 @@ def test_where_there_is_no_derivative_it_raises(p, cause):
 
 def test_under_jit_that_is_nan_but_a_flat_minimum_still_has_a_value():
     gradients = jax.jit(lambda p: (jax.grad(lambda p: solve(p)[0][0])(p), jax.grad(lambda p: solve(p)[1])(p)))
-    assert np.isnan(gradients(jnp.array([1, 1, 1, 1, 9.0]))[0][0])
+    assert np.isnan(gradients(jnp.array([1, 1, 1, 1, 9.0]))).all()
     x, fun = gradients(jnp.array([1, 1, 1, 2, 0.0]))
-    assert np.isnan(x[0])
+    assert np.isnan(x).all()
     assert fun[0] + fun[1] == pytest.approx(-2)
 
 

@@ -131,7 +131,7 @@ with jax.default_device(jax.devices()[1]):
 own, shared = jax.P("i"), jax.P()
 @jax.shard_map(mesh=jax.sharding.Mesh(jax.devices(), "i"), in_specs=(own, shared), out_specs=own)
 def sharded(centre, scale):
-    return minimize(fun, [(-9, 9)], args=(centre * scale, 0), method="pso").x
+    return minimize(fun, [(-20, 20)], args=(centre * scale, 0), method="pso").x
 x, pull_back = jax.vjp(jax.jit(sharded), np.array([2.0, 3.0]), 3.0)
 print(*np.r_[runs.x[:, 0], one.x, x, *pull_back(np.array([1, 10], "f"))].round(1))
 """

@@ -51,7 +51,7 @@ def test_a_batch_fits_whole_numbers_and_log_scales_with_the_errors_of_curve_fit(
 
 
 def test_scipys_bounds_are_a_plain_box():
-    assert minimize(jnp.sum, scipy.optimize.Bounds([1, 0, 1], 2)).x.tolist() == [1, 0, 1]
+    assert minimize(jnp.sum, scipy.optimize.Bounds([1, 0, 1], 2), method="pso").x.tolist() == [1, 0, 1]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """A whole run as one compiled loop."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 import jax
@@ -62,40 +63,66 @@ def objective_of(problem: Problem, args: tuple[Any, ...], point: Array) -> Objec
 
 
 def solve_in_coordinates(problem: Problem, args: tuple[Any, ...]) -> Result:
-    objective = objective_of(problem, args, problem.run.lower)
-    run, flags = objective.run, problem.flags
-    outputs, inequalities, equalities = objective.sizes
-    traits = Traits(
-        dimension=len(run.lower),
-        population=problem.budget.population,
-        derivatives=objective.derivatives,
-        noisy=flags.noisy,
-        inequalities=inequalities,
-        equalities=equalities,
-        residuals=outputs * flags.gives_residuals,
-        discrete=0 if problem.parameters is None else problem.parameters.discrete,
-    )
-    strategy = methods.strategy_for(problem.method, traits)
+    loop = Loop(problem, args)
+    return loop.result(loop.run_stages(loop.start()))
 
-    def next_stages(progress: _Progress) -> _Progress:
-        index = progress.plan.move
-        stages = [partial(_run_stage, strategy, move, objective, index == k) for k, move in enumerate(strategy.moves)]
-        plan, tally, history = lax.switch(index, [partial(xla.one_kernel, stage) for stage in stages], progress)
-        return _Progress(xla.one_kernel(partial(driver.next_plan, strategy), plan, run, tally), tally, history)
 
-    history = jnp.full(problem.budget.iterations + 1 if flags.keep_history else 0, jnp.nan, run.lower.dtype)
-    plan, tally, history = lax.while_loop(
-        lambda progress: ~driver.run_is_over(progress.plan, run, progress.tally),
-        next_stages,
-        _Progress(strategy.first_plan(run), driver.first_tally(run), history),
-    )
+class Loop:
+    """The parts of a run, to be traced."""
 
-    best, status = driver.conclude(strategy, plan, run, tally)
-    iteration = strategy.iteration(tally)
-    history = jnp.where(jnp.arange(len(history)) >= jnp.minimum(iteration, len(history) - 1), best.value, history)
-    stderr = _standard_errors(objective, best.x, best.value) if flags.gives_residuals else None
-    value, history = flags.sign * best.value, flags.sign * history
-    return Result(best.x, value, tally.nfev, iteration, history, tally.failures, status, best.violation, stderr)
+    def __init__(self, problem: Problem, args: tuple[Any, ...]) -> None:
+        self.problem, self.objective = problem, objective_of(problem, args, problem.run.lower)
+        self.run, (outputs, inequalities, equalities) = self.objective.run, self.objective.sizes
+        traits = Traits(
+            dimension=len(self.run.lower),
+            population=problem.budget.population,
+            derivatives=self.objective.derivatives,
+            noisy=problem.flags.noisy,
+            inequalities=inequalities,
+            equalities=equalities,
+            residuals=outputs * problem.flags.gives_residuals,
+            discrete=0 if problem.parameters is None else problem.parameters.discrete,
+        )
+        self.strategy = methods.strategy_for(problem.method, traits)
+
+    def start(self) -> _Progress:
+        length = self.problem.budget.iterations + 1 if self.problem.flags.keep_history else 0
+        history = jnp.full(length, jnp.nan, self.run.lower.dtype)
+        return _Progress(self.strategy.first_plan(self.run), driver.first_tally(self.run), history)
+
+    def is_over(self, progress: _Progress) -> Array:
+        return driver.run_is_over(progress.plan, self.run, progress.tally)
+
+    def stage(self, index: int, progress: _Progress) -> _Progress:
+        chosen = progress.plan.move == index
+        return _run_stage(self.strategy, self.strategy.moves[index], self.objective, chosen, progress)
+
+    def run_stages(self, progress: _Progress, left_out: tuple[int, ...] = (), resumed: Any = False) -> _Progress:
+        """To the end of the run, or to a move that is ``left_out``. It is ``resumed`` once that stage has been run."""
+
+        def goes_on(carry: tuple[_Progress, Any]) -> Array:
+            progress, resumed = carry
+            return resumed | ~reduce(or_, [progress.plan.move == k for k in left_out], self.is_over(progress))
+
+        def next_stage(carry: tuple[_Progress, Any]) -> tuple[_Progress, Any]:
+            stages = [
+                (lambda same: same) if k in left_out else partial(xla.one_kernel, partial(self.stage, k))
+                for k in range(len(self.strategy.moves))
+            ]
+            plan, tally, history = lax.switch(carry[0].plan.move, stages, carry[0])
+            plan = xla.one_kernel(partial(driver.next_plan, self.strategy), plan, self.run, tally)
+            return _Progress(plan, tally, history), False
+
+        return lax.while_loop(goes_on, next_stage, (progress, resumed))[0]
+
+    def result(self, progress: _Progress) -> Result:
+        (plan, tally, history), flags = progress, self.problem.flags
+        best, status = driver.conclude(self.strategy, plan, self.run, tally)
+        iteration = self.strategy.iteration(tally)
+        history = jnp.where(jnp.arange(len(history)) >= jnp.minimum(iteration, len(history) - 1), best.value, history)
+        stderr = _standard_errors(self.objective, best.x, best.value) if flags.gives_residuals else None
+        value, history = flags.sign * best.value, flags.sign * history
+        return Result(best.x, value, tally.nfev, iteration, history, tally.failures, status, best.violation, stderr)
 
 
 def _run_stage(strategy: Strategy, move: Move, objective: Objective, chosen: Array, progress: _Progress) -> _Progress:

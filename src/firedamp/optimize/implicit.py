@@ -69,7 +69,7 @@ def _solve_with_tangents(primals: tuple[Problem, Any], tangents: tuple[Problem, 
         return SymbolicZero(jax.typeof(leaf).to_tangent_aval())
 
     def unknown(leaf: Any) -> Any:
-        return fun * jnp.full_like(leaf, jnp.nan)
+        return _undefined(jnp.ones_like(leaf, bool), changes, leaf.dtype)
 
     history, stderr = jax.tree.map(unknown, (result.history, result.stderr))
     return result, replace(jax.tree.map(constant, result), x=x, fun=fun, history=history, stderr=stderr)
@@ -121,7 +121,12 @@ def _tangents(problem: Problem, args: Any, result: Result, changes: dict[int, Ar
         conditions, ({index: leaves[index] for index in changes},), (changes,)
     )
     fault = jnp.where(result.success, found.fault, Fault.FAILED.value)
-    x = (carried + found.response(tilt, shift[1:])) * jnp.where(fault == 0, 1, jnp.nan)
+    x = carried + found.response(tilt, shift[1:]) + _undefined(fault != 0, changes, gain.dtype)
     # The value of a minimum has a derivative even where its place has none.
-    fun = problem.flags.sign * gain * jnp.where((fault == 0) | (fault >= Fault.NOT_ISOLATED.value), 1, jnp.nan)
+    fun = problem.flags.sign * gain + _undefined((fault != 0) & (fault < Fault.NOT_ISOLATED.value), changes, gain.dtype)
     return fault, x, fun
+
+
+def _undefined(where: Any, changes: dict[int, Array], dtype: Any) -> Array:
+    """NaN or 0. It depends on every change, so that in reverse mode too the NaN reaches them all."""
+    return jnp.where(where, jnp.nan, 0).astype(dtype) * sum(jnp.sum(one).real.astype(dtype) for one in changes.values())

@@ -1,7 +1,8 @@
 """Ask and tell: a run whose loop is the caller's."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -120,29 +121,35 @@ class Optimizer:
         """
         if not self._has_asked:
             raise RuntimeError("tell() has no points to match the values with. Call ask() first.")
-        columns = [self._column("values", values)]
-        for name, told, function in zip(
-            ("constraints", "equalities"), (constraints, equalities), self._constraints, strict=True
-        ):
-            if told is not None and function is not None:
-                raise ValueError(f"{name} were given to the Optimizer as a function, so tell() takes none.")
-            if told is not None:
-                columns.append(self._column(name, told))
-            elif function is not None:
-                columns.append([constraints_at(function, point) for point in self.pending])
-            else:
-                columns.append([None] * len(self._missing))
-        outcomes = list(map(_told_outcome, *columns))
-        self._stepper.count_constraints(outcomes)
+        values = self._column("values", values)
+        inequalities = self._constraint_column("constraints", constraints, self._constraints[0])
+        equalities = self._constraint_column("equalities", equalities, self._constraints[1])
+        try:
+            outcomes = [
+                failure(value) if isinstance(value, BaseException) else outcome_of(value, g, h)
+                for value, g, h in zip(values, inequalities, equalities, strict=False)
+            ]
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"Each point needs one value, and numbers for any constraints: {error}.") from error
+        if constraints is not None or equalities is not None or self._stepper.traits.constrained:
+            self._stepper.count_constraints(outcomes)
         self._record(outcomes)
 
     def _column(self, name: str, told: Any) -> list[Any]:
-        if isinstance(told, dict | str) or not np.iterable(told):
-            raise ValueError(f"{name} must be a list with an entry for each point, not {told!r}.")
-        told = np.asarray(told).tolist() if hasattr(told, "__array__") else list(told)
+        if type(told) is not list:
+            if isinstance(told, dict | str) or not np.iterable(told):
+                raise ValueError(f"{name} must be a list with an entry for each point, not {told!r}.")
+            told = np.asarray(told) if hasattr(told, "__array__") else list(told)
         if len(told) != len(self._missing):
             raise ValueError(f"{name} has {len(told)} entries, but {len(self._missing)} points were asked for.")
         return [math.nan if entry is None else entry for entry in told]
+
+    def _constraint_column(self, name: str, told: Any, function: Callable[..., Any] | None) -> Iterable[Any]:
+        if function is None:
+            return repeat(None) if told is None else self._column(name, told)
+        if told is not None:
+            raise ValueError(f"{name} were given to the Optimizer as a function, so tell() takes none.")
+        return [constraints_at(function, point) for point in self.pending]
 
     def result(self) -> Result:
         """Return the best so far. The run can go on afterwards.
@@ -204,12 +211,3 @@ class Optimizer:
             else:
                 self._close_generation([])
         self.done = stepper.done
-
-
-def _told_outcome(value: Any, inequalities: Any, equalities: Any) -> Outcome:
-    if isinstance(value, BaseException):
-        return failure(value)
-    try:
-        return outcome_of(value[0] if type(value) is list and len(value) == 1 else value, inequalities, equalities)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"Each point needs one value, and numbers for any constraints: {error}.") from error

@@ -1,4 +1,4 @@
-"""A pytree as one float64 array, and compiled functions from such arrays to another.
+"""A pytree as one array of floats, and compiled functions from such arrays to another.
 
 A compiled call costs about a microsecond for each array that it is given or returns, and a move's state has dozens of
 small ones.
@@ -47,7 +47,7 @@ class Packed(NamedTuple):
             dtype = np.dtype(np.uint32) if isinstance(kind, str) else kind
             start, end = end, end + _length(kind, shape)
             part = self.numbers[start:end]
-            leaf = (part.view(dtype) if _is_wide(dtype) else part.astype(dtype)).reshape(shape)
+            leaf = (part.view(dtype) if _is_wide(dtype, part.dtype) else part.astype(dtype)).reshape(shape)
             leaves.append(jax.random.wrap_key_data(leaf, impl=kind) if isinstance(kind, str) else leaf)
         return self.layout.structure.unflatten(leaves)
 
@@ -68,20 +68,20 @@ def _length(kind: Any, shape: tuple[int, ...]) -> int:
     return math.prod(shape) * (2 if str(kind) == "complex128" else 1)
 
 
-def _is_wide(dtype: Any) -> bool:
-    """Whether a float64 cannot hold every value of this type, so that its bits are kept instead."""
-    return dtype.itemsize >= 8 and dtype != np.float64
+def _is_wide(dtype: Any, carrier: Any) -> bool:
+    """Whether the carrier cannot hold every value of this type, so that its bits are kept instead."""
+    return dtype.itemsize >= carrier.itemsize and dtype != carrier
 
 
 def pack(tree: Any, array_module: Any = np) -> Packed:
     """A random key is stored as its words, with the name of its generator for a type."""
     leaves, structure = jax.tree.flatten(tree)
-    parts, described = [], []
+    parts, described, carrier = [], [], array_module.result_type(float)
     for leaf in leaves:
         is_key = isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
         array = array_module.asarray(jax.random.key_data(leaf) if is_key else leaf)
         flat = array.reshape(-1)
-        parts.append(flat.view(np.float64) if _is_wide(flat.dtype) else flat.astype(np.float64))
+        parts.append(flat.view(carrier) if _is_wide(flat.dtype, carrier) else flat.astype(carrier))
         described.append((str(jax.random.key_impl(leaf)) if is_key else array.dtype, array.shape))
     return Packed(array_module.concatenate(parts), _layout(structure, tuple(described)))
 

@@ -6,8 +6,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from firedamp.optimize import compiled, implicit, settings, xla
+from firedamp.optimize import compiled, implicit, on_demand, settings, xla
 from firedamp.optimize.methods import Method
+from firedamp.optimize.methods.aft_plus import AFTPlus
 from firedamp.optimize.problem import least_squares_settings, prepare
 from firedamp.optimize.result import Result
 from firedamp.optimize.settings import Settings
@@ -24,8 +25,12 @@ def _run(fun: Callable[..., Any], bounds: Any, seed: Any, args: Any, given: Sett
         inputs = jax.tree.map(
             lambda leaf: jax.device_put(leaf, device) if isinstance(leaf, jax.Array) else leaf, (problem, args)
         )
+        if isinstance(given.algorithm, AFTPlus) and given.tol > 0:
+            result = on_demand.solve(device, *inputs)
+        else:
+            result = xla.compiled(compiled.solve, device, *inputs)(*inputs)
         # NumPy keeps float64 whatever JAX's mode.
-        return jax.tree.map(lambda leaf: np.array(leaf)[()], xla.compiled(compiled.solve, device, *inputs)(*inputs))
+        return jax.tree.map(lambda leaf: np.array(leaf)[()], result)
 
 
 def minimize(

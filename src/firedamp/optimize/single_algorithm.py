@@ -65,6 +65,10 @@ class SingleAlgorithm(NamedTuple):
     def moves(self) -> tuple[Move, ...]:
         return _Populate(), _Iterate(self.algorithm)
 
+    @property
+    def reserves(self) -> tuple[int, ...]:
+        return ()
+
     def first_plan(self, run: Run) -> Plan:
         x = jnp.zeros((self.traits.population, self.traits.dimension), run.lower.dtype)
         return Plan(jnp.int32(0), run.max_evals, None, Generation(x, x[:, 0], jnp.ones(len(x), bool)))

@@ -137,6 +137,10 @@ class Strategy(Protocol):
     @property
     def moves(self) -> tuple[Move, ...]: ...
 
+    @property
+    def reserves(self) -> tuple[int, ...]:
+        """The moves that a run on an easy function never reaches."""
+
     def first_plan(self, run: Run) -> Plan: ...
 
     def next_plan(self, plan: Plan, run: Run, tally: Tally, context: Context) -> Plan: ...

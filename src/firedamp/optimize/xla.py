@@ -9,7 +9,7 @@ import contextvars
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 from jax import lax
@@ -109,17 +109,34 @@ def _empty_like(array: Any) -> Any:
     return jax.numpy.zeros(array.shape, array.dtype)
 
 
+class Signature(NamedTuple):
+    """All that compiled code depends on, besides its function."""
+
+    device: Any
+    structure: Any
+    types: tuple[Any, ...]
+    settings: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, device: Any, *args: Any) -> "Signature":
+        leaves, structure = jax.tree.flatten(args)
+        settings = x64_is_on(), jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
+        return cls(device, structure, tuple(map(jax.typeof, leaves)), settings)
+
+    @property
+    def args(self) -> tuple[Any, ...]:
+        shapes = (jax.ShapeDtypeStruct(one.shape, one.dtype, weak_type=one.weak_type) for one in self.types)
+        return self.structure.unflatten(shapes)
+
+
 def compiled(function: Callable[..., Any], device: Any, *args: Any) -> Callable[..., Any]:
     """``function`` compiled for arguments like ``args`` under this thread's JAX settings, for any thread to call."""
-    leaves, structure = jax.tree.flatten(args)
-    settings = x64_is_on(), jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
-    return _compile(function, device, structure, tuple(map(jax.typeof, leaves)), settings)
+    return _compile(function, Signature.of(device, *args))
 
 
 @functools.lru_cache(maxsize=256)
-def _compile(function: Callable[..., Any], device: Any, structure: Any, types: tuple[Any, ...], settings: Any) -> Any:
-    args = structure.unflatten(jax.ShapeDtypeStruct(one.shape, one.dtype, weak_type=one.weak_type) for one in types)
-    return _lower_and_compile(function, device, args, _CPU_OPTIONS, _MOST_MULTIPLICATIONS)
+def _compile(function: Callable[..., Any], signature: Signature) -> Any:
+    return _lower_and_compile(function, signature.device, signature.args, _CPU_OPTIONS, _MOST_MULTIPLICATIONS)
 
 
 def compiled_step(function: Callable[..., Any], *args: Any, seldom_run: bool) -> Any:

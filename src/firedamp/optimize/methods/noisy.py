@@ -32,6 +32,10 @@ class NoisySchedule:
     def moves(self) -> tuple[Move, ...]:
         return Wander(self.traits), NoisyPursuit(self.traits), Remeasure(self.traits)
 
+    @property
+    def reserves(self) -> tuple[int, ...]:
+        return ()
+
     def first_plan(self, run: Run) -> Plan:
         start = common.first_start(run)
         return Plan(jnp.int32(_WANDER), run.max_evals, start, no_point(run)._replace(x=start.x))

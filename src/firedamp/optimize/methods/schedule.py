@@ -63,6 +63,11 @@ class Schedule:
     def moves(self) -> tuple[Move, ...]:
         return tuple(self._moves.values())
 
+    @property
+    def reserves(self) -> tuple[int, ...]:
+        names = ("pursue", "trick") if "descend" in self._moves else ()
+        return tuple(index for index, name in enumerate(self._moves) if name in names)
+
     def _index(self, name: str) -> Array:
         """A move that this run lacks gets a number that no plan has."""
         return jnp.int32([*self._moves, name].index(name))

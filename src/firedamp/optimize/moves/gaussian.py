@@ -31,7 +31,7 @@ class Gaussian(NamedTuple):
     @classmethod
     def around(cls, mean: Array, std: Array) -> "Gaussian":
         zeros = jnp.zeros_like(mean)
-        shape = jnp.diag(std) if len(mean) <= MAX_MATRIX_DIMENSION else std
+        shape = jnp.where(jnp.eye(len(std), dtype=bool), std[None], 0) if len(mean) <= MAX_MATRIX_DIMENSION else std
         return cls(mean, jnp.ones((), mean.dtype), shape, zeros, zeros)
 
     def shaped(self, z: Array) -> Array:
