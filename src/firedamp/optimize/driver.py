@@ -57,13 +57,26 @@ def begin_stage(move: Move, plan: Plan, run: Run, tally: Tally) -> tuple[Any, Ta
     return move.init(plan, run, context_of(run, tally)), tally._replace(stage_best=no_point(run))
 
 
+class _RemembersClip(Context):
+    """Proposals that come straight from ``clip`` need no check, which is a quarter of a cheap generation."""
+
+    clipped: Array | None = None
+
+    def clip(self, x: Array) -> Array:
+        self.clipped = super().clip(x)
+        return self.clipped
+
+
 def propose(move: Move, run: Run, state: Any, tally: Tally) -> tuple[Array, Array, Any, Tally]:
     """The next points, all within the box; which were proposed there and fit the budget; the state; the tally."""
     tally = tally._replace(generation=tally.generation + 1)
-    context = context_of(run, tally)
+    context, left = _RemembersClip(*context_of(run, tally)), run.max_evals - tally.nfev
     proposals, state = move.ask(state, run, context)
-    x = context.clip(proposals.astype(run.lower.dtype))
-    inside, left = (x == proposals.astype(x.dtype)).all(axis=1), run.max_evals - tally.nfev
+    if proposals is context.clipped:
+        x, inside = proposals.astype(run.lower.dtype), jnp.ones(len(proposals), bool)
+    else:
+        x = context.clip(proposals.astype(run.lower.dtype))
+        inside = (x == proposals.astype(x.dtype)).all(axis=1)
     if len(x) > 1:
         inside = lax.cond(left < len(x), lambda: inside & (jnp.cumsum(inside, dtype=jnp.int32) <= left), lambda: inside)
     return x, inside, state, tally
