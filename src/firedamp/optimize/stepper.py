@@ -122,7 +122,7 @@ class Stepper:
     _step: Program | None
 
     def __init__(self, method: methods.Method, traits: Traits, run: Run, sign: int) -> None:
-        self.traits, self._sign, self._constraints_are_counted = traits, sign, False
+        self.traits, self._sign, self._width = traits, sign, 0  # of an outcome, unknown until one succeeds
         self._enter(self._call(_first, (), pack((methods.as_pytree(method), run))))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -159,18 +159,18 @@ class Stepper:
     def count_constraints(self, outcomes: list[Outcome]) -> None:
         """The first outcome that succeeds shows how many there are."""
         sizes = {(len(inequalities), len(equalities)) for _, error, inequalities, equalities in outcomes if not error}
-        if len(sizes) == 1 and not self._constraints_are_counted:
+        if len(sizes) == 1 and not self._width:
             ((inequalities, equalities),) = sizes
             self.traits = replace(self.traits, inequalities=inequalities, equalities=equalities)
-            self._constraints_are_counted, self._step = True, None
+            self._width, self._step = 1 + inequalities + equalities, None
         if sizes - {(self.traits.inequalities, self.traits.equalities)}:
             raise ValueError("constraints and equalities must each have the same number of values at every point.")
 
     def _fill(self, outcomes: list[Outcome], calls: int, rows: int, places: np.ndarray | None) -> np.ndarray:
         """A table that opens with ``calls``, and then has a row of value and constraints for each point."""
-        if self.traits.constrained or not self._constraints_are_counted:
+        if self._width != 1:
             self.count_constraints(outcomes)
-        width = 1 + self.traits.inequalities + self.traits.equalities
+        width = self._width or 1
         table, where = np.zeros((1 + rows, width)), slice(None) if places is None else places
         if width == 1:
             table[1:, 0][where] = [outcome[0] for outcome in outcomes]
