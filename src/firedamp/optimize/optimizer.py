@@ -140,6 +140,7 @@ class Optimizer:
             if isinstance(told, dict | str) or not np.iterable(told):
                 raise ValueError(f"{name} must be a list with an entry for each point, not {told!r}.")
             told = np.asarray(told) if hasattr(told, "__array__") else list(told)
+            told = told.tolist() if getattr(told, "ndim", 0) == 1 else told
         if len(told) != len(self._missing):
             raise ValueError(f"{name} has {len(told)} entries, but {len(self._missing)} points were asked for.")
         return [math.nan if entry is None else entry for entry in told]

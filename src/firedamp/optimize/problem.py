@@ -10,6 +10,7 @@ from firedamp.optimize import methods, objective, settings, sharding, xla
 from firedamp.optimize.compiled import Flags, Problem
 from firedamp.optimize.parameters import Parameters, is_plain_box
 from firedamp.optimize.settings import Budget, Settings
+from firedamp.optimize.space import Float
 from firedamp.optimize.strategy import Run
 
 # Setting the x64 flag would change what these do: random draws differ under it, and the thread that runs callbacks
@@ -69,7 +70,8 @@ def prepare(
     """
     settings.check_function(fun)
     bounds = settings.as_rows(bounds)
-    traced = xla.is_traced(seed, bounds, args, given.x0, given.step, given.target)
+    ends = [vars(leaf) if isinstance(leaf, Float) else leaf for leaf in jax.tree.leaves(bounds)]
+    traced = xla.is_traced(seed, ends, args, given.x0, given.step, given.target)
     *preferred, last = _precisions(bounds, (given.x0, args), gives_residuals, traced)
 
     def in_precision(dtype: Any) -> tuple[Problem, bool]:
@@ -81,7 +83,7 @@ def prepare(
             if traced and (axes := sharding.varying_axes(seed, run, function, args)):
                 point = sharding.vary(jax.numpy.zeros(point.shape, dtype), axes)
                 function = objective.trace(functions, gives_residuals, parameters, point, args)
-        if x64 != xla.x64_is_on() and (xla.is_traced(function, run) or function.primitives & _TIED_TO_THE_CALLERS_MODE):
+        if x64 != xla.x64_is_on() and (xla.is_traced(function) or function.primitives & _TIED_TO_THE_CALLERS_MODE):
             return in_precision(np.float32)
         flags = Flags(given.sign, gives_residuals, bool(given.noisy), bool(given.keep_history))
         return Problem(function, methods.as_pytree(given.algorithm), run, budget, flags, parameters), x64
