@@ -1,6 +1,6 @@
 """The steps of any run. Bounds, the budget, failures and the best so far are handled here, once.
 
-``minimize`` takes these steps inside a compiled loop; ``search`` takes them from Python.
+``minimize`` takes these steps inside a compiled loop; an ``Optimizer`` takes them from Python.
 """
 
 from typing import Any
@@ -57,13 +57,26 @@ def begin_stage(move: Move, plan: Plan, run: Run, tally: Tally) -> tuple[Any, Ta
     return move.init(plan, run, context_of(run, tally)), tally._replace(stage_best=no_point(run))
 
 
+class _RemembersClip(Context):
+    """Proposals that come straight from ``clip`` need no check, which is a quarter of a cheap generation."""
+
+    clipped: Array | None = None
+
+    def clip(self, x: Array) -> Array:
+        self.clipped = super().clip(x)
+        return self.clipped
+
+
 def propose(move: Move, run: Run, state: Any, tally: Tally) -> tuple[Array, Array, Any, Tally]:
     """The next points, all within the box; which were proposed there and fit the budget; the state; the tally."""
     tally = tally._replace(generation=tally.generation + 1)
-    context = context_of(run, tally)
+    context, left = _RemembersClip(*context_of(run, tally)), run.max_evals - tally.nfev
     proposals, state = move.ask(state, run, context)
-    x = context.clip(proposals.astype(run.lower.dtype))
-    inside, left = (x == proposals.astype(x.dtype)).all(axis=1), run.max_evals - tally.nfev
+    if proposals is context.clipped:
+        x, inside = proposals.astype(run.lower.dtype), jnp.ones(len(proposals), bool)
+    else:
+        x = context.clip(proposals.astype(run.lower.dtype))
+        inside = (x == proposals.astype(x.dtype)).all(axis=1)
     if len(x) > 1:
         inside = lax.cond(left < len(x), lambda: inside & (jnp.cumsum(inside, dtype=jnp.int32) <= left), lambda: inside)
     return x, inside, state, tally
@@ -92,9 +105,13 @@ def _reached(best: Best, run: Run) -> Array:
     return jnp.bool_(False) if run.target is None else is_feasible(best) & (best.cost <= run.target)
 
 
+def _exhausted(run: Run, tally: Tally) -> Array | bool:
+    return run.distinct_points is not None and tally.nfev >= run.distinct_points
+
+
 def run_is_over(plan: Plan, run: Run, tally: Tally) -> Array:
     spent = (tally.nfev >= run.max_evals) | (tally.generation >= run.max_iterations)
-    return spent | (plan.move == NO_MOVE) | _reached(tally.best, run)
+    return spent | (plan.move == NO_MOVE) | _reached(tally.best, run) | _exhausted(run, tally)
 
 
 def stage_is_over(move: Move, state: Any, plan: Plan, run: Run, tally: Tally) -> Array:
@@ -111,6 +128,8 @@ def conclude(strategy: Strategy, plan: Plan, run: Run, tally: Tally) -> tuple[Be
     width = run.upper - run.lower
     # Each reason overrides those before it.
     for holds, reason in (
+        (~run_is_over(plan, run, tally), Status.STOPPED),
+        (_exhausted(run, tally), Status.EXHAUSTED),
         (run.target is not None, Status.TARGET_MISSED),
         (_reached(best, run), Status.TARGET_REACHED),
         (~is_feasible(best), Status.INFEASIBLE),

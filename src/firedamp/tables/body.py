@@ -142,9 +142,9 @@ class Body:
         if has_readings:
             self._refuse_unknown_header(previous, row)
         if self._separator == SPACES and row.width != len(self._places) - self._places.count(-1):
-            if not has_readings or 2 * len(row_kinds.words(row.cells)) > row.width + len(self.names) - len(
-                self._numeric
-            ):
+            text_columns = len(self.names) - len(self._numeric)
+            is_sentence = 2 * len(row_kinds.words(row.cells)) > row.width + text_columns
+            if is_sentence or not has_readings:
                 return _Kind.ASIDE
             raise InputError(
                 f"Row {row.number} has {row.width} cells but the header has {self._width}, and spaces do not show "
@@ -165,9 +165,8 @@ class Body:
         if any(own == keys(title.cells) for title in top.titles):
             return True
         for index, names in enumerate(top.name_rows):
-            if own == keys(names.cells) and (
-                index == 0 or keys(previous.cells) == keys(top.name_rows[index - 1].cells)
-            ):
+            follows_its_groups = index == 0 or keys(previous.cells) == keys(top.name_rows[index - 1].cells)
+            if own == keys(names.cells) and follows_its_groups:
                 self._places = list(range(self._width))
                 return True
         if any(keys(self._own_cells(row)) == keys(other.cells) for other in top.other_rows):
@@ -200,29 +199,29 @@ class Body:
             )
         return places
 
+    def _could_be_another_header(self, previous: Row, row: Row) -> bool:
+        """Whether ``previous`` is neither a part of our own header nor, by any sign, a face."""
+        cells = previous.cells
+        is_ours = (
+            previous.number <= self._header.last_row
+            or {_name_of(cell) for cell in filled(cells)} <= self._header_words
+            or any(keys(cells) == keys(title.cells) for title in self._header.titles)
+            or row_kinds.is_units(cells)
+        )
+        has_readings = row_kinds.count_readings(cells) > 1 or row_kinds.has_measurement(cells)
+        starts_like_row = 0 not in self._numeric and shape(cells[0]) == shape(row.cells[0]) != ""
+        names_a_face = starts_like_row and _name_of(cells[0]) not in self._header_words
+        return not (is_ours or has_readings or names_a_face or row_kinds.stands_for_readings(row_kinds.words(cells)))
+
     def _refuse_unknown_header(self, previous: Row, row: Row) -> None:
         """Different words, each above a reading, head a table whose columns may be in any order."""
-        if previous.number <= self._header.last_row or row_kinds.stands_for_readings(row_kinds.words(previous.cells)):
+        if not self._could_be_another_header(previous, row):
             return
-        if row_kinds.count_readings(previous.cells) > 1 or row_kinds.has_measurement(previous.cells):
-            return
-        if {_name_of(cell) for cell in filled(previous.cells)} <= self._header_words or row_kinds.is_units(
-            previous.cells
-        ):
-            return
-        lead = previous.cells[0]
-        if (
-            0 not in self._numeric
-            and shape(lead) == shape(row.cells[0]) != ""
-            and _name_of(lead) not in self._header_words
-        ):
-            return  # it starts with a face's name, as the next row does
         pairs = zip(previous.cells, row.cells, strict=False)
         names = row_kinds.words([name for name, cell in pairs if row_kinds.count_readings([cell])])
-        is_top_row = any(keys(previous.cells) == keys(title.cells) for title in self._header.titles)
         readings = row_kinds.count_readings(row.cells)
         heads_them = len(names) >= readings - 1 and readings >= len(row_kinds.words(row.cells))
-        if not is_top_row and heads_them and 2 * len(set(names)) > max(2, len(names)):
+        if heads_them and 2 * len(set(names)) > max(2, len(names)):
             raise InputError(
                 f"Row {previous.number} has the words {quoted(names, most=3)} above readings, as the header of another "
                 "table would. Give that table the same names as the first, or a file of its own."
