@@ -2,9 +2,7 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from firedamp import AFTTransformerLSSVR, AFTTransformerSVC
-from firedamp.models.hybrid import model as hybrid
-from firedamp.models.hybrid import tuning
-from firedamp.optimize import Int
+from firedamp.models.hybrid import recipes
 from firedamp.svm import LSSVC, LSSVR, LSSVRCV, SVC, SVCCV
 from firedamp.transformer import TransformerFeatures
 
@@ -28,8 +26,7 @@ RANDOM_FOLDS = {"check_sample_weight_equivalence_on_dense_data": "repeating rows
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_passes_scikit_learns_own_checks(estimator, monkeypatch):
-    monkeypatch.setattr(hybrid, "OURS", hybrid.OURS._replace(steps=8))  # the checks fit some hundred times
-    monkeypatch.setitem(tuning.SPACE, "num_heads", Int(3, 4))  # one capacity, so each shape of table compiles once
+    monkeypatch.setattr(recipes, "OURS", recipes.OURS._replace(steps=8))  # the checks fit some hundred times
     is_hybrid = isinstance(estimator, AFTTransformerSVC | AFTTransformerLSSVR)
     outcomes = check_estimator(estimator, expected_failed_checks=RANDOM_FOLDS if is_hybrid else None, on_fail=None)
     assert len(outcomes) > 40

@@ -96,7 +96,13 @@ def test_an_accelerators_batch_on_a_wide_table_stays_within_its_memory():
     capacity = replace(paper.architecture, columns=100)
     size = training.networks_per_batch(capacity, block_rows=paper.schedule.shape[2])
     batches = Data.of(np.zeros((400, 100)), np.zeros((400, 3)), np.ones(400)).batches(paper.schedule, blocks=4)
-    one = steps.initial_state(capacity.initial_params(0)), np.float32(128), batches, np.zeros(73, np.float32)
+    one = (
+        steps.initial_state(capacity.initial_params(0)),
+        steps.Settings.of(paper),
+        batches,
+        None,
+        np.zeros(73, np.float32),
+    )
     many = jax.tree.map(lambda array: jax.ShapeDtypeStruct((size, *array.shape), array.dtype), one)
     plan = xla.compiled(steps.run_many, capacity).lower(*many, 1).compile().memory_analysis()
     assert size > 1

@@ -31,7 +31,7 @@ class _Rows(NamedTuple):
 
 
 class _BaseHybrid(BaseEstimator):
-    population: int
+    population: int | None
     iterations: int | None
     method: Any
     random_state: Any
@@ -42,7 +42,8 @@ class _BaseHybrid(BaseEstimator):
         if self.model not in selection.KINDS:
             raise ValueError(f"model must be one of {', '.join(selection.KINDS)}, not {self.model!r}.")
         task = Task.of(rows.table, targets, rows.weights, rows.groups, check.draw_seed(self.random_state))
-        search = tuning.Search(self.method, check.count("population", self.population, 2), self.iterations)
+        population = None if self.population is None else check.count("population", self.population, 2)
+        search = tuning.Search(self.method, population, self.iterations)
         fit = selection.fit(rows.table, task, self.model, search, self.n_jobs)
         self.model_, self.search_ = fit.model, fit.search
         self.best_params_ = dict(fit.choices.candidates[0]) if fit.choices.candidates else {}
@@ -59,23 +60,23 @@ class _BaseHybrid(BaseEstimator):
 class AFTTransformerSVC(ClassifierMixin, _BaseHybrid):
     """Classify with an RBF SVM on the outputs of Transformers that an optimiser has tuned.
 
-    Columns are scaled inside. The five best candidates each train without one of five inner folds. The SVM learns
-    from their out-of-fold probabilities, with the columns beside them.
+    Columns are scaled inside. The best candidates each train once without each of five inner folds. The SVM learns
+    from their out-of-fold probabilities, with the columns beside them, and its answer is averaged with theirs.
 
     Parameters
     ----------
-    population : int, default=30
-        Candidate networks in each generation of the search.
+    population : int, optional
+        Candidates in each generation of the search. By default 6, or 30 for ``model="paper"``.
     iterations : int, optional
-        Generations after the first; the paper has 350. By default the search tries about 300 candidates, and fewer on
-        a wide table.
+        Generations after the first; the paper has 350. By default the search tries up to 18 candidates, fewer on a
+        wide table, and stops when they no longer help.
     method : str or algorithm, default="aft+"
         The optimiser: a name from ``firedamp.optimize.METHODS``, or an algorithm.
     random_state : int or RandomState, optional
         One seed gives one model, whatever ``n_jobs`` is.
     model : {"hybrid", "paper", "kernel", "blend", "auto"}, default="hybrid"
         ``"paper"`` is the hybrid as published, ``"kernel"`` the kernel machine with no network, and ``"blend"`` a mix
-        of hybrid and kernel machine. ``"auto"`` takes the best of hybrid, kernel and blend, as the commands do.
+        of hybrid and kernel machine. ``"auto"`` also lets either have the whole answer, as the commands do.
     class_weight : dict or "balanced", optional
         Each class's probability is multiplied by its weight, and the row is scaled to sum to 1 again. The fitted model
         does not depend on it.
@@ -89,7 +90,8 @@ class AFTTransformerSVC(ClassifierMixin, _BaseHybrid):
     class_weight_ : ndarray of shape (n_classes,)
         Their weights.
     best_params_ : dict
-        The best candidate's ``num_heads``, ``key_dim``, ``units_fc1`` and ``learning_rate``; empty if none was tried.
+        The best candidate's ``num_heads``, ``key_dim``, ``units_fc1`` and ``learning_rate``, and unless the model is
+        the paper's, its ``weight_decay`` and ``dropout``. Empty if none was tried.
     search_ : firedamp.optimize.Result or None
         The search's history and trials.
 
@@ -108,7 +110,7 @@ class AFTTransformerSVC(ClassifierMixin, _BaseHybrid):
 
     def __init__(
         self,
-        population: int = 30,
+        population: int | None = None,
         iterations: int | None = None,
         method: Any = "aft+",
         random_state: Any = None,
@@ -193,25 +195,26 @@ class AFTTransformerLSSVR(RegressorMixin, _BaseHybrid):
 
     Parameters
     ----------
-    population : int, default=30
-        Candidate networks in each generation of the search.
+    population : int, optional
+        Candidates in each generation of the search. By default 6, or 30 for ``model="paper"``.
     iterations : int, optional
-        Generations after the first; the paper has 350. By default the search tries about 300 candidates, and fewer on
-        a wide table.
+        Generations after the first; the paper has 350. By default the search tries up to 18 candidates, fewer on a
+        wide table, and stops when they no longer help.
     method : str or algorithm, default="aft+"
         The optimiser: a name from ``firedamp.optimize.METHODS``, or an algorithm.
     random_state : int or RandomState, optional
         One seed gives one model, whatever ``n_jobs`` is.
     model : {"hybrid", "paper", "kernel", "blend", "auto"}, default="hybrid"
         ``"paper"`` is the hybrid as published, ``"kernel"`` the kernel machine with no network, and ``"blend"`` a mix
-        of hybrid and kernel machine. ``"auto"`` takes the best of hybrid, kernel and blend, as the commands do.
+        of hybrid and kernel machine. ``"auto"`` also lets either have the whole answer, as the commands do.
     n_jobs : int, optional
         Threads. By default, one for each core.
 
     Attributes
     ----------
     best_params_ : dict
-        The best candidate's ``num_heads``, ``key_dim``, ``units_fc1`` and ``learning_rate``; empty if none was tried.
+        The best candidate's ``num_heads``, ``key_dim``, ``units_fc1`` and ``learning_rate``, and unless the model is
+        the paper's, its ``weight_decay`` and ``dropout``. Empty if none was tried.
     search_ : firedamp.optimize.Result or None
         The search's history and trials.
 
@@ -229,7 +232,7 @@ class AFTTransformerLSSVR(RegressorMixin, _BaseHybrid):
 
     def __init__(
         self,
-        population: int = 30,
+        population: int | None = None,
         iterations: int | None = None,
         method: Any = "aft+",
         random_state: Any = None,

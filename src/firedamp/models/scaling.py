@@ -28,9 +28,13 @@ def _apply(table: np.ndarray, knots: np.ndarray, levels: np.ndarray, slope: np.n
     return out
 
 
+def _knots(table: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.quantile(table, np.linspace(0, 1, KNOTS), axis=0).T)
+
+
 @dataclass(frozen=True)
 class Scaling:
-    """A rising piecewise-linear map for each column, to zero mean and unit variance."""
+    """A rising piecewise-linear map for each column."""
 
     knots: np.ndarray
     levels: np.ndarray
@@ -38,13 +42,25 @@ class Scaling:
 
     @classmethod
     def fit(cls, table: np.ndarray, rank_share: float) -> "Scaling":
-        """``rank_share`` 0 is the usual standard score; 0.5 averages that with the standardised rank."""
-        knots = np.ascontiguousarray(np.quantile(table, np.linspace(0, 1, KNOTS), axis=0).T)
+        """To zero mean and unit variance. ``rank_share`` 0 is the standard score; 0.5 averages that with the rank."""
+        knots = _knots(table)
         ranks = np.stack([own.searchsorted(own, "left") + own.searchsorted(own, "right") for own in knots]) * 1.0
         linear = cls(knots, knots, np.ones(len(knots)))._standardised(table)
         ranked = cls(knots, ranks, np.zeros(len(knots)))._standardised(table)
         levels = (1 - rank_share) * linear.levels + rank_share * ranked.levels
         return cls(knots, levels, (1 - rank_share) * linear.slope)._standardised(table)
+
+    @classmethod
+    def robust(cls, table: np.ndarray) -> "Scaling":
+        """To zero mean, in interquartile ranges, with the distance from the median squeezed smoothly to under 3.
+
+        A rare label stays small, where its standard score would be huge.
+        """
+        knots = _knots(table)
+        low, first, median, third, high = np.quantile(table, [0, 0.25, 0.5, 0.75, 1], axis=0)[:, :, None]
+        spread = np.where(third > first, third - first, np.where(high > low, (high - low) / 2, np.inf))
+        levels, slope = 3 * (knots - median) / np.hypot(3 * spread, knots - median), np.zeros(len(knots))
+        return cls(knots, levels - cls(knots, levels, slope)(table).mean(axis=0)[:, None], slope)
 
     def _standardised(self, table: np.ndarray) -> "Scaling":
         scaled = self(table)

@@ -9,17 +9,21 @@ from firedamp._blas import single_threaded_blas
 from firedamp.factors.correlation import significant
 from firedamp.models.blend import Blend
 from firedamp.models.hybrid import model as hybrid
-from firedamp.models.hybrid import tuning
-from firedamp.models.hybrid.model import Candidate, Hybrid, Inputs
+from firedamp.models.hybrid import recipes, tuning
+from firedamp.models.hybrid.model import Hybrid, Inputs
+from firedamp.models.hybrid.recipes import Candidate, Recipe
 from firedamp.models.kernel import machine as kernel_machine
 from firedamp.models.kernel.machine import KernelMachine
-from firedamp.models.task import FOLDS, Task
+from firedamp.models.shares import weigh
+from firedamp.models.task import Task
 from firedamp.models.trend import Trend
 from firedamp.optimize import Result
 
 KINDS = ("auto", "hybrid", "kernel", "blend", "paper")
 # With fewer rows, validation cannot tell one network from another.
 MIN_ROWS_FOR_NETWORKS = 60
+# The hybrid is two of the three members: its networks and its head.
+_EVEN_SHARE = 2 / 3
 _SHARES = {
     "auto": (0, 0.25, 0.5, 0.75, 1),
     "blend": (0.25, 0.5, 0.75),
@@ -62,32 +66,33 @@ class _Base(NamedTuple):
     error: float
 
 
-def _fit_base(table: np.ndarray, task: Task, columns: np.ndarray, n_jobs: int | None) -> _Base:
+def _fit_base(table: np.ndarray, task: Task, columns: np.ndarray, nested: bool, n_jobs: int | None) -> _Base:
     inner = table[:, columns]
     if task.classifies:
-        return _Base(columns, None, task, *kernel_machine.fit(inner, task, n_jobs), 0.0)
+        return _Base(columns, None, task, *kernel_machine.fit(inner, task, n_jobs, nested), 0.0)
     trend, line_error = Trend.fit(inner, task.y, task.weights)
     rest = replace(task, targets=(task.targets - trend.line(inner)) / trend.unit)
-    kernel, held_out = kernel_machine.fit(inner, rest, n_jobs)
+    kernel, held_out = kernel_machine.fit(inner, rest, n_jobs, nested)
     # The line has seen each row, which flatters more columns. So scale its own held-out error, not the fit's.
     return _Base(columns, trend, rest, kernel, held_out, rest.loss(held_out) * line_error)
 
 
-def _screened_base(table: np.ndarray, task: Task, screen: bool, n_jobs: int | None) -> _Base:
+def _screened_base(table: np.ndarray, task: Task, screen: bool, nested: bool, n_jobs: int | None) -> _Base:
     """Pearson screening drops factors that act nonlinearly, so it must earn its place on held-out error."""
-    whole = _fit_base(table, task, np.arange(table.shape[1]), n_jobs)
+    whole = _fit_base(table, task, np.arange(table.shape[1]), nested, n_jobs)
     if task.classifies or not screen:
         return whole
     kept = significant(table, task.y)
     if len(kept) == table.shape[1]:
         return whole
-    screened = _fit_base(table, task, kept, n_jobs)
+    screened = _fit_base(table, task, kept, nested, n_jobs)
     return screened if screened.error < 0.98 * whole.error else whole
 
 
-def prepare_hybrid(inner: np.ndarray, kernel: KernelMachine, kind: str) -> tuple[Inputs, hybrid.Recipe]:
-    recipe = hybrid.PAPER if kind == "paper" else hybrid.OURS
-    return Inputs.fit(inner, None if recipe.as_published else kernel.relevance), recipe
+def prepare_hybrid(inner: np.ndarray, kernel: KernelMachine, kind: str) -> tuple[Inputs, Recipe]:
+    if kind == "paper":
+        return Inputs.as_published(inner), recipes.PAPER
+    return Inputs.fit(inner, kernel.relevance, classifies=kernel.link is not None), recipes.OURS
 
 
 @single_threaded_blas()
@@ -103,7 +108,8 @@ def fit(
     if kind == "auto" and kept is None and len(table) < MIN_ROWS_FOR_NETWORKS:
         kind = "kernel"
     shares = _SHARES[kind] if kept is None else (kept.hybrid_share,)
-    base = _screened_base(table, task, kind in ("auto", "kernel", "blend"), n_jobs)
+    weighed = kind in ("auto", "blend")
+    base = _screened_base(table, task, screen=weighed or kind == "kernel", nested=weighed, n_jobs=n_jobs)
 
     candidates = [] if kept is None else kept.candidates
     fitted_hybrid, hybrid_held_out, result = None, base.held_out, None
@@ -112,12 +118,10 @@ def fit(
         inputs, recipe = prepare_hybrid(inner, base.kernel, kind)
         if not candidates:
             result = tuning.tune(tuning.Objective.of(inner, base.task, inputs, recipe), search, task.seed, n_jobs)
-            candidates = tuning.best_candidates(result, FOLDS)
+            candidates = tuning.best_candidates(result, recipe, hybrid.candidates_needed(recipe, len(table)))
         fitted_hybrid, hybrid_held_out = hybrid.fit(inner, base.task, inputs, recipe, candidates, n_jobs)
 
-    held_out = {share: share * hybrid_held_out + (1 - share) * base.held_out for share in shares}
-    losses = {share: base.task.loss(held_out[share]) for share in shares}
-    share = min(shares, key=lambda share: losses[share])
+    share, held_out, losses = weigh(hybrid_held_out, base.held_out, base.task, shares, _EVEN_SHARE)
     model = Blend(
         columns=base.columns,
         trend=base.trend,
@@ -126,4 +130,4 @@ def fit(
         hybrid_share=float(share),
     )
     choices = Choices(kind, share, candidates)
-    return Fit(model, model.finish(table, held_out[share]), choices, losses, result, fitted_hybrid)
+    return Fit(model, model.finish(table, held_out), choices, losses, result, fitted_hybrid)

@@ -7,7 +7,6 @@ The axes are: the table's ``columns``; the ``inputs`` that encode them; those ``
 the model's ``outputs``, which are the grades that training rows had, or one forecast.
 """
 
-
 import numpy as np
 
 from firedamp.limits.rules import Limits, Rule
@@ -96,7 +95,13 @@ _KERNEL_MACHINE = Record(
 )
 _ARCHITECTURE = Record(
     Architecture,
-    dict.fromkeys(["columns", "outputs", "num_heads", "key_dim", "units_fc1", "d_model", "layers"], _NETWORK_SIZE),
+    {
+        **dict.fromkeys(
+            ["columns", "outputs", "num_heads", "key_dim", "units_fc1", "d_model", "layers"], _NETWORK_SIZE
+        ),
+        **dict.fromkeys(["waves", "bypass"], Scalar(int, least=0, most=100_000)),
+    },
+    rules={"has no token that attends": lambda architecture, _: architecture.bypass < architecture.columns},
 )
 
 
@@ -156,6 +161,7 @@ _HYBRID = Record(
         "networks": ListOf(_NETWORK),
         "learned_weight": POSITIVE,
         "head": OneOf({"svm": _SVM, "lssvm": _LSSVM}),
+        "network_share": _SHARE,
     },
     rules={"has a head of another width": _feeds_its_head},
 )

@@ -124,6 +124,7 @@ def _hybrid(old: Tree, unweighting: np.ndarray) -> Tree:
         "learned_weight": old["learned_weight"],
         "head": head,
         "unweighting": unweighting,
+        "network_share": 0.0,
     }
 
 
@@ -153,6 +154,6 @@ def _network(old: Tree, outputs: int) -> Tree:
         parameters[f"value_{layer}"], parameters[f"out_{layer}"] = value_out, identity
     sizes = {"columns": len(direction), "outputs": outputs, "num_heads": heads, "units_fc1": hidden.shape[1]}
     return {
-        "architecture": sizes | {"key_dim": channels, "d_model": channels, "layers": layers},
+        "architecture": sizes | {"key_dim": channels, "d_model": channels, "layers": layers, "waves": 0, "bypass": 0},
         "parameters": parameters,
     }

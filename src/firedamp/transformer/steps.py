@@ -11,10 +11,21 @@ import optax
 from jax import Array
 
 from firedamp.transformer.architecture import Architecture, Params
-from firedamp.transformer.jobs import Data
+from firedamp.transformer.jobs import Data, Job
 from firedamp.transformer.network import Transformer
 
-_ADAM = optax.scale_by_adam()
+
+class Settings(NamedTuple):
+    """The numbers that differ between jobs of one compiled program."""
+
+    key_dim: Any
+    weight_decay: Any
+    dropout: Any
+    beta2: Any
+
+    @classmethod
+    def of(cls, job: Job) -> "Settings":
+        return cls(*np.array([job.architecture.key_dim, job.weight_decay, job.dropout or 0, job.beta2], np.float32))
 
 
 class State(NamedTuple):
@@ -24,41 +35,64 @@ class State(NamedTuple):
 
 def initial_state(params: Params) -> State:
     """Adam starts at zero. The zeros are NumPy's, since JAX would compile a program for each shape of them."""
-    moments = jax.eval_shape(_ADAM.init, params)
+    moments = jax.eval_shape(optax.scale_by_adam().init, params)
     return State(params, jax.tree.map(lambda moment: np.zeros(moment.shape, moment.dtype), moments))
 
 
-def gradient(architecture: Architecture, params: Params, key_dim: Array, blocks: Data) -> Params:
-    """Return the gradient of the weighted loss, summed over blocks of rows that are held in memory one at a time."""
+def gradient(
+    architecture: Architecture, params: Params, settings: Settings, blocks: Data, noise: Array | None = None
+) -> Params:
+    """Return the gradient of the weighted loss, summed over blocks of rows that are held in memory one at a time.
 
-    def loss(params: Params, block: Data) -> Array:
-        outputs: Any = Transformer(architecture).apply({"params": params}, block.table, key_dim)
+    ``noise`` has a random byte for each row and dense unit, which decides whether it is dropped.
+    """
+
+    def loss(params: Params, block: Data, noise: Array | None) -> Array:
+        dropout = None if noise is None else (noise >= 256 * settings.dropout) / (1 - settings.dropout)
+        outputs: Any = Transformer(architecture).apply({"params": params}, block.table, settings.key_dim, dropout)
         if architecture.outputs == 1:
             return jnp.sum(block.weights * optax.squared_error(outputs, block.targets)[:, 0])
         return jnp.sum(block.weights * optax.softmax_cross_entropy(outputs, block.targets))
 
-    def add_block(total: Params, block: Data) -> tuple[Params, None]:
-        return optax.tree.add(total, jax.grad(loss)(params, block)), None
+    def add_block(total: Params, block: tuple[Data, Array | None]) -> tuple[Params, None]:
+        return optax.tree.add(total, jax.grad(loss)(params, *block)), None
 
-    return jax.lax.scan(add_block, optax.tree.zeros_like(params), blocks)[0]
-
-
-def update(state: State, gradients: Sequence[Params], learning_rate: Array) -> State:
-    """Take Adam's step on the sum of ``gradients``."""
-    direction, moments = _ADAM.update(functools.reduce(optax.tree.add, gradients), state.moments)
-    return State(optax.apply_updates(state.params, optax.tree.scale(-learning_rate, direction)), moments)
+    return jax.lax.scan(add_block, optax.tree.zeros_like(params), (blocks, noise))[0]
 
 
-def run(architecture: Architecture, state: State, key_dim: Array, batches: Data, rates: Array, count: int) -> State:
+def update(
+    architecture: Architecture, state: State, settings: Settings, gradients: Sequence[Params], learning_rate: Array
+) -> State:
+    """Take AdamW's step on the sum of ``gradients``."""
+    adam = optax.scale_by_adam(b2=settings.beta2)
+    directions: Any
+    directions, moments = adam.update(functools.reduce(optax.tree.add, gradients), state.moments)
+    updates = {
+        name: -learning_rate * (one.pace * directions[name] + one.decays * settings.weight_decay * state.params[name])
+        for name, one in architecture.parameters().items()
+    }
+    return State(optax.apply_updates(state.params, updates), moments)
+
+
+def run(
+    architecture: Architecture,
+    state: State,
+    settings: Settings,
+    batches: Data,
+    noise: Array | None,
+    rates: Array,
+    count: int,
+) -> State:
     """Take a step on each of the first ``count`` batches."""
 
     def step(index: Array, state: State) -> State:
-        batch = Data(*(array[index] for array in batches))
-        return update(state, [gradient(architecture, state.params, key_dim, batch)], rates[index])
+        batch = jax.tree.map(lambda array: array[index], (batches, noise))
+        gradients = [gradient(architecture, state.params, settings, *batch)]
+        return update(architecture, state, settings, gradients, rates[index])
 
     return jax.lax.fori_loop(0, count, step, state)
 
 
 def run_many(architecture: Architecture, *arguments: Any) -> State:
     """``run``, with a leading axis of networks on every argument but ``count``."""
-    return jax.vmap(functools.partial(run, architecture), in_axes=(0, 0, 0, 0, None))(*arguments)
+    return jax.vmap(functools.partial(run, architecture), in_axes=(0, 0, 0, 0, 0, None))(*arguments)

@@ -24,7 +24,7 @@ _BATCH_BYTES = 2 * 2**30
 
 
 def train(data: Data, jobs: Sequence[Job], n_jobs: int | None = None) -> list[TrainedNetwork]:
-    """Train networks by Adam on cross-entropy, or on squared error where there is one output.
+    """Train networks by AdamW on cross-entropy, or on squared error where there is one output.
 
     The jobs have one number of steps and one size of block. ``n_jobs`` does not change the result.
     """
@@ -33,7 +33,7 @@ def train(data: Data, jobs: Sequence[Job], n_jobs: int | None = None) -> list[Tr
 
     capacity = replace(
         jobs[0].architecture,
-        num_heads=max(_BATCH_HEADS, *(job.architecture.num_heads for job in jobs)),
+        num_heads=max(1 if jobs[0].architecture.waves else _BATCH_HEADS, *(job.architecture.num_heads for job in jobs)),
         key_dim=max(job.architecture.key_dim for job in jobs),
         units_fc1=max(job.architecture.units_fc1 for job in jobs),
     ).capacity()
@@ -50,9 +50,16 @@ def networks_per_batch(capacity: Architecture, block_rows: int) -> int:
     per_token = capacity.num_heads * (capacity.columns + 2 * capacity.d_model)  # scores, queries and their results
     activations = capacity.layers * block_rows * capacity.columns * per_token
     weights = sum(math.prod(parameter.shape) for parameter in capacity.parameters().values())
-    rows = _MOST_ROWS_PER_CALL * (capacity.columns + capacity.outputs)
+    rows = _MOST_ROWS_PER_CALL * (capacity.columns + capacity.outputs + capacity.units_fc1 // 4)
     floats = 6 * activations + 12 * weights + rows  # the multiples allow for gradients, moments and copies
     return max(1, min(_MOST_NETWORKS_PER_BATCH, _BATCH_BYTES // (4 * floats)))
+
+
+def _noise(job: Job, step: int, shape: tuple[int, ...]) -> np.ndarray | None:
+    """Random bytes for dropout. They are NumPy's, since JAX's generator is slow to compile and to run on a CPU."""
+    if job.dropout is None:
+        return None
+    return np.random.PCG64([job.seed, step]).random_raw(math.prod(shape) // 8).view(np.uint8).reshape(shape)
 
 
 def _train_together(data: Data, jobs: Sequence[Job], capacity: Architecture) -> list[TrainedNetwork]:
@@ -64,15 +71,18 @@ def _train_together(data: Data, jobs: Sequence[Job], capacity: Architecture) -> 
 
     run = xla.compiled(steps.run_many if batched else steps.run, capacity)
     state = stacked(steps.initial_state(capacity.resize(job.architecture.initial_params(job.seed))) for job in jobs)
-    key_dim = stacked(np.float32(job.architecture.key_dim) for job in jobs)
+    settings = stacked(map(steps.Settings.of, jobs))
     step_count, blocks, block_rows = np.max([job.schedule.shape for job in jobs], axis=0).tolist()
     steps_per_call = max(1, min(_MOST_STEPS_PER_CALL, _MOST_ROWS_PER_CALL // (blocks * block_rows)))
     for span in slices(step_count, steps_per_call):
         # The last step is repeated to fill the call's shape. The repeats are not taken.
         chosen = np.minimum(span.start + np.arange(steps_per_call), step_count - 1)
         batches = stacked(data.batches(job.schedule[chosen], blocks) for job in jobs)
+        noise = stacked(
+            _noise(job, span.start, (steps_per_call, blocks, block_rows, capacity.units_fc1)) for job in jobs
+        )
         rates = stacked(job.learning_rates[chosen].astype(np.float32) for job in jobs)
-        state = jax.block_until_ready(run(state, key_dim, batches, rates, span.stop - span.start))
+        state = jax.block_until_ready(run(state, settings, batches, noise, rates, span.stop - span.start))
 
     trained, networks = jax.device_get(state.params), []
     for index, job in enumerate(jobs):
@@ -88,19 +98,19 @@ def train_alone(data: Data, job: Job, n_jobs: int | None = None) -> TrainedNetwo
     """
     architecture, blocks = job.architecture, job.schedule.shape[1]
     shards = min(_MOST_SHARDS, blocks // _LEAST_BLOCKS_PER_SHARD)
-    if shards < 2 or xla.on_accelerator():
+    if shards < 2 or job.dropout is not None or xla.on_accelerator():
         return _train_together(data, [job], architecture)[0]
 
-    gradient, update = xla.compiled(steps.gradient, architecture), xla.compiled(steps.update)
-    state, key_dim = steps.initial_state(architecture.initial_params(job.seed)), np.float32(architecture.key_dim)
+    gradient, update = xla.compiled(steps.gradient, architecture), xla.compiled(steps.update, architecture)
+    state, settings = steps.initial_state(architecture.initial_params(job.seed)), steps.Settings.of(job)
     blocks = round_up(blocks, shards)
 
     def shard_gradient(shard: Data) -> Params:
-        return jax.block_until_ready(gradient(state.params, key_dim, shard))
+        return jax.block_until_ready(gradient(state.params, settings, shard))
 
     with thread_pool(n_jobs) as pool:
         for step, rate in enumerate(job.learning_rates.astype(np.float32)):
             batch = data.batches(job.schedule[[step]], blocks)
             each_shard = [Data(*(array[0, span] for array in batch)) for span in slices(blocks, blocks // shards)]
-            state = update(state, list(pool.map(shard_gradient, each_shard)), rate)
+            state = update(state, settings, list(pool.map(shard_gradient, each_shard)), rate)
     return TrainedNetwork(architecture, architecture.resize(jax.device_get(state.params)))

@@ -1,62 +1,40 @@
 """Transformers whose outputs feed a kernel machine.
 
-The paper fits its SVM on the outputs of one network that has already memorised those rows. Here the five
-best candidates each train without one fold, the SVM learns from their out-of-fold outputs with the raw
-columns beside them, and new rows get the networks' mean. ``PAPER`` is the recipe as published.
+The paper fits its SVM on the outputs of one network that has already memorised those rows. Here each network trains
+without one fold, and the SVM learns from their out-of-fold outputs with the raw columns beside them. New rows get a
+mixture of the SVM's answer and the networks' own.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from firedamp.evaluate.splits import as_splits
 from firedamp.models.hybrid import heads
+from firedamp.models.hybrid.recipes import Candidate, Recipe
 from firedamp.models.probabilities import reweighted, softmax
 from firedamp.models.scaling import Scaling
+from firedamp.models.shares import weigh
 from firedamp.models.task import Task
-from firedamp.transformer.architecture import Architecture
-from firedamp.transformer.jobs import Data, Job, make_schedule
+from firedamp.transformer.jobs import Data, Job
 from firedamp.transformer.trained import TrainedNetwork
 
-# Attention's cost is quadratic in tokens. On a wider table the most relevant columns get one.
-MAX_TOKENS = 32
-# Of the head's features' variance. The networks' outputs all point at the target, so a little goes far.
-_RAW_SHARE = 0.95
-
-Candidate = Mapping[str, Any]
-
-
-class Recipe(NamedTuple):
-    """How a candidate is trained. A fixed number of steps keeps its cost flat as rows grow."""
-
-    as_published: bool
-    steps: int
-    batch_size: int
-
-    def job(self, candidate: Candidate, data: Data, schedule: np.ndarray, seed: int) -> Job:
-        architecture = Architecture(
-            columns=data.table.shape[1],
-            outputs=data.targets.shape[1],
-            num_heads=candidate["num_heads"],
-            key_dim=candidate["key_dim"],
-            units_fc1=candidate["units_fc1"],
-        )
-        # At a steady rate the last step is a matter of luck, and a search would pick the luckiest.
-        decay = np.ones(self.steps) if self.as_published else np.linspace(1, 0, self.steps, endpoint=False)
-        return Job(architecture, candidate["learning_rate"] * decay, schedule, seed)
-
-
-OURS = Recipe(as_published=False, steps=80, batch_size=96)
-PAPER = Recipe(as_published=True, steps=50, batch_size=400)
+# On a wider table the most relevant columns get a token.
+MAX_TOKENS = 100
+# Of the variance of the head's features.
+_RAW_SHARE = 0.6
+_NETWORK_SHARES = (0.25, 0.5, 0.75)
+# Networks that are trained on few rows differ widely, and averaging more of them pays.
+_NETWORKS_PER_FOLD, _MOST_ROWS_FOR_SEVERAL = 2, 2000
 
 
 @dataclass(frozen=True)
 class Inputs:
     """How a table becomes tokens, and what the head sees beside the networks' outputs.
 
-    ``tokens`` are the columns that get one. ``raw_weights`` has a factor for each column, or is empty.
+    ``tokens`` are the columns that get one, the most relevant first. ``raw_weights`` has a factor for each column, or
+    is empty.
     """
 
     scaling: Scaling
@@ -64,28 +42,46 @@ class Inputs:
     raw_weights: np.ndarray
 
     @classmethod
-    def fit(cls, table: np.ndarray, relevance: np.ndarray | None) -> "Inputs":
-        """With no ``relevance``, the paper's: standard scores, and no raw columns for the head."""
-        if relevance is None:
-            return cls(Scaling.fit(table, rank_share=0), np.arange(table.shape[1]), np.empty(0))
-        tokens = np.sort(np.argsort(-relevance, kind="stable")[:MAX_TOKENS])
-        return cls(Scaling.fit(table, rank_share=0.5), tokens, relevance * np.sqrt(_RAW_SHARE / len(relevance)))
+    def as_published(cls, table: np.ndarray) -> "Inputs":
+        """Standard scores, and no raw columns for the head."""
+        return cls(Scaling.fit(table, rank_share=0), np.arange(table.shape[1]), np.empty(0))
+
+    @classmethod
+    def fit(cls, table: np.ndarray, relevance: np.ndarray, classifies: bool) -> "Inputs":
+        """Grades tell little about ``relevance``, so only a forecast's networks start from it."""
+        if classifies:
+            scaling, raw_weights = Scaling.robust(table), relevance
+        else:
+            scaling, raw_weights = Scaling.fit(table, rank_share=0.5).stretched(np.sqrt(relevance)), np.sqrt(relevance)
+        variance = (scaling(table) * raw_weights).var(axis=0).sum()
+        tokens = np.argsort(-relevance, kind="stable")[:MAX_TOKENS]
+        return cls(scaling, tokens, raw_weights * np.sqrt(_RAW_SHARE / max(variance, 1e-12)))
+
+    def data(self, table: np.ndarray, task: Task) -> Data:
+        return Data.of(self.scaling(table)[:, self.tokens], task.targets, task.weights)
 
     def learned_weight(self, learned: np.ndarray) -> float:
         share = 1 - _RAW_SHARE if len(self.raw_weights) else 1
         return float(np.sqrt(share / max(learned.var(axis=0).sum(), 1e-12)))
 
 
-def head_features(learned: np.ndarray, scaled: np.ndarray, raw_weights: np.ndarray) -> np.ndarray:
+def _head_features(logits: np.ndarray, weight: float, scaled: np.ndarray, raw_weights: np.ndarray) -> np.ndarray:
+    learned = weight * softmax(logits.mean(axis=0))
     return np.hstack([learned, scaled * raw_weights]) if len(raw_weights) else learned
+
+
+def _networks_answer(logits: np.ndarray) -> np.ndarray:
+    """The mean of the networks' probabilities or forecasts. The mean of their logits would be overconfident."""
+    return softmax(logits.reshape(-1, logits.shape[2])).reshape(logits.shape).mean(axis=0)
 
 
 @dataclass(frozen=True)
 class Hybrid:
     """Maps a table to probabilities of the table's own mix of classes, or to one column of forecasts.
 
-    An SVM ignores a class that is very rare, so a lopsided table is fitted with its classes balanced. ``unweighting``
-    has a factor for each output that undoes this. The first three fields are those of ``Inputs``.
+    The networks give ``network_share`` of the answer, and the head the rest. An SVM ignores a class that is very rare,
+    so on a lopsided table the head is fitted with the classes balanced. ``unweighting`` has a factor for each output
+    that undoes this. The first three fields are those of ``Inputs``.
     """
 
     scaling: Scaling
@@ -95,16 +91,22 @@ class Hybrid:
     learned_weight: float
     head: heads.Head
     unweighting: np.ndarray
+    network_share: float
+
+    def _logits_and_features(self, table: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+        scaled = self.scaling(table)
+        tokens = scaled.take(self.tokens, axis=1)
+        logits = np.stack([network(tokens, n_jobs) for network in self.networks])
+        return logits, _head_features(logits, self.learned_weight, scaled, self.raw_weights)
 
     def features(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """What the head sees: the paper's features, which are the softmax output, then the weighted raw columns."""
-        scaled = self.scaling(table)
-        tokens = scaled.take(self.tokens, axis=1)
-        learned = softmax(np.mean([network(tokens, n_jobs) for network in self.networks], axis=0))
-        return head_features(learned * self.learned_weight, scaled, self.raw_weights)
+        return self._logits_and_features(table, n_jobs)[1]
 
     def __call__(self, table: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
-        return reweighted(heads.outputs(self.head, self.features(table, n_jobs), n_jobs), self.unweighting)
+        logits, features = self._logits_and_features(table, n_jobs)
+        by_head = reweighted(heads.outputs(self.head, features, n_jobs), self.unweighting)
+        return self.network_share * _networks_answer(logits) + (1 - self.network_share) * by_head
 
 
 def train_networks(data: Data, jobs: Sequence[Job], n_jobs: int | None) -> list[TrainedNetwork]:
@@ -113,37 +115,53 @@ def train_networks(data: Data, jobs: Sequence[Job], n_jobs: int | None) -> list[
     return training.train(data, jobs, n_jobs)
 
 
+def candidates_needed(recipe: Recipe, rows: int) -> int:
+    """How many of a search's best candidates ``fit`` should be given."""
+    return 1 if recipe.as_published or rows > _MOST_ROWS_FOR_SEVERAL else _NETWORKS_PER_FOLD
+
+
+def _fit_networks(
+    data: Data, task: Task, recipe: Recipe, candidates: Sequence[Candidate], n_jobs: int | None
+) -> tuple[list[TrainedNetwork], np.ndarray]:
+    """Train each candidate once for each fold. Return the networks, and logits shaped (candidate, row, output)."""
+    everything = np.arange(len(data.table))
+    splits = [(everything, everything)] if recipe.as_published else as_splits(task.folds)
+    pairs = [(index, split) for index in range(len(candidates)) for split in splits]
+    jobs = [
+        recipe.job(candidates[index], data, recipe.schedule(train, task, seed), seed)
+        for seed, (index, (train, _)) in enumerate(pairs, start=task.seed)
+    ]
+    networks = train_networks(data, jobs, n_jobs)
+    if any(network.diverged for network in networks):
+        raise ValueError("The best candidates diverged when they were trained again. Try another random_state.")
+    logits = np.empty((len(candidates), *task.targets.shape))
+    for network, (index, (_, test)) in zip(networks, pairs, strict=True):
+        logits[index, test] = network(data.table[test], n_jobs)
+    return networks, logits
+
+
 def fit(
     table: np.ndarray,
     task: Task,
     inputs: Inputs,
     recipe: Recipe,
-    ranked: Sequence[Candidate],
+    candidates: Sequence[Candidate],
     n_jobs: int | None,
 ) -> tuple[Hybrid, np.ndarray]:
-    """The hybrid from the best of ``ranked``, and each row's output from its inner fold."""
-    unweighting, task = 1 / task.balancing, task.balanced()
-    scaled, folds, everything = inputs.scaling(table), as_splits(task.folds), np.arange(len(table))
-    tokens = scaled[:, inputs.tokens]
-    data = Data.of(tokens, task.targets, task.weights)
-    splits = [(everything, everything)] if recipe.as_published else folds
-    jobs = []
-    for index, (train, _) in enumerate(splits):
-        schedule = make_schedule(train, recipe.steps, recipe.batch_size, task.seed + index)
-        jobs.append(recipe.job(ranked[index % len(ranked)], data, schedule, task.seed + index))
-    networks = train_networks(data, jobs, n_jobs)
-    if any(network.diverged for network in networks):
-        raise ValueError("The best candidates diverged when they were trained again. Try another random_state.")
-    learned = np.empty(task.targets.shape)
-    for network, (_, test) in zip(networks, splits, strict=True):
-        learned[test] = softmax(network(tokens[test], n_jobs))
+    """The hybrid, and each row's output from its inner fold."""
+    unweighting, balanced = 1 / task.balancing, task.balanced()
+    data = inputs.data(table, balanced if recipe.as_published else task)
+    networks, logits = _fit_networks(data, task, recipe, candidates, n_jobs)
 
-    weight = inputs.learned_weight(learned)
-    features = head_features(learned * weight, scaled, inputs.raw_weights)
-    C, gamma = heads.tune(features, task, n_jobs)
-    held_out = np.empty(task.targets.shape)
-    for train, test in folds:
-        held_out[test] = heads.fold_outputs(features, task, train, test, C, gamma, n_jobs)
-    head = heads.fit(features, task, C, gamma, n_jobs)
-    hybrid = Hybrid(inputs.scaling, inputs.tokens, inputs.raw_weights, networks, weight, head, unweighting)
-    return hybrid, reweighted(held_out, unweighting)
+    weight = inputs.learned_weight(softmax(logits.mean(axis=0)))
+    features = _head_features(logits, weight, inputs.scaling(table), inputs.raw_weights)
+    C, gamma = heads.tune(features, balanced, n_jobs)
+    by_head = np.empty(task.targets.shape)
+    for train, test in as_splits(task.folds):
+        by_head[test] = heads.fold_outputs(features, balanced, train, test, C, gamma, n_jobs)
+    head = heads.fit(features, balanced, C, gamma, n_jobs)
+
+    shares = (0.0,) if recipe.as_published else _NETWORK_SHARES
+    share, held_out, _ = weigh(_networks_answer(logits), reweighted(by_head, unweighting), task, shares, even=1 / 2)
+    hybrid = Hybrid(inputs.scaling, inputs.tokens, inputs.raw_weights, networks, weight, head, unweighting, share)
+    return hybrid, held_out

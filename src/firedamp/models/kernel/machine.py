@@ -4,7 +4,7 @@ A Laplacian kernel on half-ranked columns follows thresholds as a forest does; a
 scores follows smooth and oblique trends.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 
 from firedamp._numba import kernel
 from firedamp._threads import thread_map
+from firedamp.evaluate.splits import as_splits
 from firedamp.models.kernel import relevance
 from firedamp.models.probabilities import softmax
 from firedamp.models.scaling import Scaling
@@ -22,6 +23,8 @@ from firedamp.svm.rows import Rows
 _ROWS_FOR_SCALES = 1200
 # Beyond this the rows are dealt into parts whose machines are averaged, so cost grows linearly.
 _ROWS_PER_PART = 3000
+# Scales flatter the rows that they were learned on. With more rows than this, too little to pay for five more sets.
+_ROWS_FOR_NESTED_SCALES = 500
 
 
 @dataclass(frozen=True)
@@ -72,9 +75,13 @@ class KernelMachine:
         return scores if self.link is None else _link(scores, self.link)
 
 
-def fit(table: np.ndarray, task: Task, n_jobs: int | None) -> tuple[KernelMachine, np.ndarray]:
-    """The machine, and each row's output from a fit without that row and its copies."""
-    fits = thread_map(lambda laplacian: _fit_one(table, task, laplacian), [True, False], n_jobs)
+def fit(table: np.ndarray, task: Task, n_jobs: int | None, nested: bool = False) -> tuple[KernelMachine, np.ndarray]:
+    """The machine, and each row's output from a fit without that row and its copies.
+
+    If ``nested``, a small table's held-out outputs also come from scales that were learned without the row's fold.
+    """
+    nested = nested and len(table) <= _ROWS_FOR_NESTED_SCALES
+    fits = thread_map(lambda laplacian: _fit_one(table, task, laplacian, nested), [True, False], n_jobs)
     (first, first_scores, first_scales), (second, second_scores, second_scales) = fits
     # Least squares, drawn towards an even share where there are few rows or little difference.
     root_weights = np.sqrt(task.weights)[:, None]
@@ -94,31 +101,43 @@ def fit(table: np.ndarray, task: Task, n_jobs: int | None) -> tuple[KernelMachin
     return machine, scores if link is None else _link(scores, link)
 
 
-def _fit_one(table: np.ndarray, task: Task, laplacian: bool) -> tuple[Expansion, np.ndarray, np.ndarray]:
+def _fit_one(table: np.ndarray, task: Task, laplacian: bool, nested: bool) -> tuple[Expansion, np.ndarray, np.ndarray]:
     rows = Rows.distinct(table)
     counts = rows.total(task.weights)
     targets = np.stack([rows.total(task.weights * column) / counts for column in task.targets.T], axis=1)
     scaling = Scaling.fit(table, rank_share=0.5 if laplacian else 0)
-    distinct = task.take(rows.first_seen)
-    sample = distinct.sample(_ROWS_FOR_SCALES)
-    # Merged rows do not show how much their copies disagree, so each counts once here.
-    scales, ridge = relevance.learn(scaling(rows.points[sample]), targets[sample], laplacian)
-    scaling = scaling.stretched(scales)
-    centres = scaling(rows.points)
+    distinct = replace(task.take(rows.first_seen), targets=targets, weights=counts)
 
+    def fit_with_scales_from(chosen: np.ndarray) -> tuple[Expansion, np.ndarray, np.ndarray]:
+        # Merged rows do not show how much their copies disagree, so each counts once here.
+        scales, ridge = relevance.learn(scaling(rows.points[chosen]), targets[chosen], laplacian)
+        return *_solve(rows.points, distinct, scaling.stretched(scales), ridge, laplacian), scales
+
+    expansion, held_out, scales = fit_with_scales_from(task.take(rows.first_seen).sample(_ROWS_FOR_SCALES))
+    for train, test in as_splits(distinct.folds) if nested else []:
+        if len(train) > 1:
+            held_out[test] = fit_with_scales_from(train)[1][test]
+    return expansion, held_out[rows.of_table_row], scales
+
+
+def _solve(
+    points: np.ndarray, task: Task, scaling: Scaling, ridge: float, laplacian: bool
+) -> tuple[Expansion, np.ndarray]:
+    """Fit distinct ``points``, and return each one's score without it, or without its fold if rows are grouped."""
+    centres, targets = scaling(points), task.targets
     coefficients, held_out, intercepts = np.empty_like(targets), np.empty_like(targets), []
     shuffled = np.random.default_rng(task.seed).permutation(len(centres))
     parts = np.array_split(shuffled, -(-len(centres) // _ROWS_PER_PART))
     for part in parts:
         matrix = rbf.matrix(centres[part], centres[part], 1.0, 1, laplacian)
-        inverse = bordered.Inverse.of(matrix, ridge / counts[part])
+        inverse = bordered.Inverse.of(matrix, ridge / task.weights[part])
         coefficients[part] = own = inverse.matrix @ targets[part]
         intercepts.append(inverse.mean @ targets[part])
         errors = own / inverse.matrix.diagonal()[:, None]
-        folds = distinct.folds[part]
+        folds = task.folds[part]
         if task.grouped and np.ptp(folds):
             for fold in (np.flatnonzero(folds == number) for number in np.unique(folds)):
                 errors[fold] = np.linalg.solve(inverse.matrix[np.ix_(fold, fold)], own[fold])
         held_out[part] = targets[part] - errors
     fitted = np.ascontiguousarray(coefficients.T) / len(parts), np.mean(intercepts, axis=0)
-    return Expansion(scaling, laplacian, centres, *fitted), held_out[rows.of_table_row], scales
+    return Expansion(scaling, laplacian, centres, *fitted), held_out
