@@ -25,10 +25,9 @@ _ROWS_FOR_EFFECTS = 300
 def search_settings(options: Options, searches: int) -> Search:
     """The default budget is shared by the ``searches`` of nested validation."""
     if options.budget == "paper":
-        search = Search("aft", population=30, iterations=350)
+        search = Search("aft", population=30, iterations=350, patience=150 if options.iterations is None else None)
     else:
-        effort = (1.0 if options.budget == "default" else 0.05) / searches
-        search = Search(population=30 if effort > 0.5 else 10, effort=effort)
+        search = Search(effort=(1.0 if options.budget == "default" else 0.05) / searches)
     iterations = search.iterations if options.iterations is None else options.iterations
     return replace(search, population=options.population or search.population, iterations=iterations)
 
