@@ -28,9 +28,10 @@ def candidates(search: SearchSummary) -> Figure:
         axes.plot(np.array(search.trials[name])[chosen], values[chosen], ".", color=LOWERS, alpha=0.4, markersize=4)
         axes.plot(best, search.fitness, "*", color=RAISES, markersize=10)
         axes.set_xlabel(name)
-    grid[-1].set_xscale("log")
-    grid[-1].xaxis.set_major_formatter("{x:g}")
-    grid[-1].minorticks_off()
+        if name in ("learning_rate", "weight_decay"):
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
     grid[0].set_ylabel("fitness")
     return figure
 
