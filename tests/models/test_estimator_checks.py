@@ -26,7 +26,7 @@ RANDOM_FOLDS = {"check_sample_weight_equivalence_on_dense_data": "repeating rows
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_passes_scikit_learns_own_checks(estimator, monkeypatch):
-    monkeypatch.setattr(recipes, "OURS", recipes.OURS._replace(steps=8))  # the checks fit some hundred times
+    monkeypatch.setattr(recipes, "OURS", recipes.OURS._replace(steps=4))  # the checks fit some hundred times
     is_hybrid = isinstance(estimator, AFTTransformerSVC | AFTTransformerLSSVR)
     outcomes = check_estimator(estimator, expected_failed_checks=RANDOM_FOLDS if is_hybrid else None, on_fail=None)
     assert len(outcomes) > 40

@@ -114,9 +114,9 @@ def test_a_forecast_keeps_rising_past_the_data():
     assert (np.diff(far) > 0.3).all()
 
 
-def test_auto_weighs_the_hybrid_against_the_kernel_machine_from_sixty_rows(study, outburst):
+def test_auto_weighs_the_hybrid_against_the_kernel_machine_unless_rows_are_few(study, outburst):
     options = ["--model", "auto", "--population", 2, "--iterations", 0]
-    few = study("classify", outburst[:80], "outburst_risk", *options, out="few")  # 56 rows are left to train on
+    few = study("classify", outburst[:50], "outburst_risk", *options, out="few")
     assert (few["model"]["kind"], few["search"]) == ("kernel", None)
     results = study("classify", outburst, "outburst_risk", *options)
     losses = results["model"]["inner_loss_by_hybrid_share"]

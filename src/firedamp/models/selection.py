@@ -20,8 +20,8 @@ from firedamp.models.trend import Trend
 from firedamp.optimize import Result
 
 KINDS = ("auto", "hybrid", "kernel", "blend", "paper")
-# With fewer rows, validation cannot tell one network from another.
-MIN_ROWS_FOR_NETWORKS = 60
+# Smaller tables are validated a row at a time, which would train networks for each row.
+MIN_ROWS_FOR_NETWORKS = 51
 # The hybrid is two of the three members: its networks and its head.
 _EVEN_SHARE = 2 / 3
 _SHARES = {
@@ -109,7 +109,9 @@ def fit(
         kind = "kernel"
     shares = _SHARES[kind] if kept is None else (kept.hybrid_share,)
     weighed = kind in ("auto", "blend")
-    base = _screened_base(table, task, screen=weighed or kind == "kernel", nested=weighed, n_jobs=n_jobs)
+    # Flattered outputs would tilt the shares. On very few rows they would also make the probabilities overconfident.
+    nested = weighed or (task.classifies and len(table) < MIN_ROWS_FOR_NETWORKS)
+    base = _screened_base(table, task, screen=weighed or kind == "kernel", nested=nested, n_jobs=n_jobs)
 
     candidates = [] if kept is None else kept.candidates
     fitted_hybrid, hybrid_held_out, result = None, base.held_out, None

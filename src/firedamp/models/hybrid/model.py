@@ -15,7 +15,6 @@ from firedamp.models.hybrid import heads
 from firedamp.models.hybrid.recipes import Candidate, Recipe
 from firedamp.models.probabilities import reweighted, softmax
 from firedamp.models.scaling import Scaling
-from firedamp.models.shares import weigh
 from firedamp.models.task import Task
 from firedamp.transformer.jobs import Data, Job
 from firedamp.transformer.trained import TrainedNetwork
@@ -24,7 +23,7 @@ from firedamp.transformer.trained import TrainedNetwork
 MAX_TOKENS = 100
 # Of the variance of the head's features.
 _RAW_SHARE = 0.6
-_NETWORK_SHARES = (0.25, 0.5, 0.75)
+_NETWORK_SHARE = 0.75
 # Networks that are trained on few rows differ widely, and averaging more of them pays.
 _NETWORKS_PER_FOLD, _MOST_ROWS_FOR_SEVERAL = 2, 2000
 
@@ -148,7 +147,11 @@ def fit(
     candidates: Sequence[Candidate],
     n_jobs: int | None,
 ) -> tuple[Hybrid, np.ndarray]:
-    """The hybrid, and each row's output from its inner fold."""
+    """The hybrid, and each row's output from its inner fold.
+
+    The head learns from networks that have seen every other fold, so no fold is held out from it: its inner outputs
+    find skill in pure noise. Our hybrid's inner outputs are therefore its networks', and their share is fixed.
+    """
     unweighting, balanced = 1 / task.balancing, task.balanced()
     data = inputs.data(table, balanced if recipe.as_published else task)
     networks, logits = _fit_networks(data, task, recipe, candidates, n_jobs)
@@ -156,12 +159,12 @@ def fit(
     weight = inputs.learned_weight(softmax(logits.mean(axis=0)))
     features = _head_features(logits, weight, inputs.scaling(table), inputs.raw_weights)
     C, gamma = heads.tune(features, balanced, n_jobs)
-    by_head = np.empty(task.targets.shape)
-    for train, test in as_splits(task.folds):
-        by_head[test] = heads.fold_outputs(features, balanced, train, test, C, gamma, n_jobs)
     head = heads.fit(features, balanced, C, gamma, n_jobs)
-
-    shares = (0.0,) if recipe.as_published else _NETWORK_SHARES
-    share, held_out, _ = weigh(_networks_answer(logits), reweighted(by_head, unweighting), task, shares, even=1 / 2)
+    share = 0.0 if recipe.as_published else _NETWORK_SHARE
     hybrid = Hybrid(inputs.scaling, inputs.tokens, inputs.raw_weights, networks, weight, head, unweighting, share)
-    return hybrid, held_out
+    if not recipe.as_published:
+        return hybrid, _networks_answer(logits)
+    held_out = np.empty(task.targets.shape)
+    for train, test in as_splits(task.folds):
+        held_out[test] = heads.fold_outputs(features, balanced, train, test, C, gamma, n_jobs)
+    return hybrid, reweighted(held_out, unweighting)
