@@ -39,7 +39,7 @@ def test_learns_in_a_pipeline_and_gives_one_result_on_any_threads(rows):
 
 def test_the_search_space_holds_the_papers_winner():
     winner = {"num_heads": 4, "key_dim": 98, "units_fc1": 64, "learning_rate": 0.009449}
-    space = recipes.PAPER.space
+    space = tuning.PAPER_SPACE
     assert all(space[name].low <= value <= space[name].high for name, value in winner.items())
 
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firedamp.models.task import Task
-from firedamp.optimize import Float, Int
 from firedamp.transformer.architecture import Architecture
 from firedamp.transformer.jobs import Data, Job, make_schedule
 
@@ -15,6 +14,7 @@ Candidate = Mapping[str, Any]
 # Attention's cost is quadratic in tokens, so on a wider table only the most relevant columns attend.
 _MOST_ATTENDING = 16
 _WAVES = 4
+_LEAST_USUAL_DECAY = 0.02
 _WARM_UP_SHARE = 0.05
 # A recipe's steps suit this many rows. More rows get more steps, by the square root, up to a limit.
 _USUAL_ROWS, _MOST_STRETCH = 400, 5
@@ -23,12 +23,11 @@ _FORECAST_STRETCH = 3
 
 
 class Recipe(NamedTuple):
-    """A candidate has the settings in ``space``, which are searched, and those in ``fixed``."""
+    """How a candidate is trained. ``fixed`` are the settings that are not searched."""
 
     as_published: bool
     steps: int
     batch_size: int
-    space: dict[str, Float | Int]
     fixed: dict[str, int]
 
     def start(self, task: Task) -> Candidate | None:
@@ -36,7 +35,7 @@ class Recipe(NamedTuple):
         if self.as_published:
             return None
         decay, dropout, rate = (1.4, 0.3, 0.035) if task.classifies else (0.1, 0.1, 0.025)
-        decay = max(decay * min(1, _USUAL_ROWS / len(task.folds)), 2 * self.space["weight_decay"].low)
+        decay = max(decay * min(1, _USUAL_ROWS / len(task.folds)), _LEAST_USUAL_DECAY)
         return {"dropout": dropout, "weight_decay": decay, "learning_rate": rate}
 
     def schedule(self, rows: np.ndarray, task: Task, seed: int) -> np.ndarray:
@@ -60,27 +59,6 @@ class Recipe(NamedTuple):
         return Job(architecture, rates, schedule, seed, settings["weight_decay"], settings["dropout"], beta2=0.95)
 
 
-# How hard to regularise differs most between tables. Fixed sizes let one compiled program train every candidate.
-OURS = Recipe(
-    as_published=False,
-    steps=200,
-    batch_size=64,
-    space={
-        "dropout": Float(0, 0.5),
-        "weight_decay": Float(0.01, 3, log=True),
-        "learning_rate": Float(0.005, 0.1, log=True),
-    },
-    fixed={"num_heads": 1, "key_dim": 8, "units_fc1": 128},
-)
-PAPER = Recipe(
-    as_published=True,
-    steps=50,
-    batch_size=400,
-    space={
-        "num_heads": Int(1, 8, log=True),  # time grows with the heads, and fitness hardly does
-        "key_dim": Int(8, 128),
-        "units_fc1": Int(8, 128),
-        "learning_rate": Float(3e-4, 5e-2, log=True),
-    },
-    fixed={},
-)
+# Fixed sizes let one compiled program train every candidate.
+OURS = Recipe(as_published=False, steps=200, batch_size=64, fixed={"num_heads": 1, "key_dim": 8, "units_fc1": 128})
+PAPER = Recipe(as_published=True, steps=50, batch_size=400, fixed={})

@@ -12,8 +12,21 @@ from typing import Any
 from firedamp._threads import thread_map, thread_pool
 from firedamp.models.hybrid.objectives import Objective
 from firedamp.models.hybrid.recipes import Candidate, Recipe
-from firedamp.optimize import AFTPlus, Progress, Result, search
+from firedamp.optimize import AFTPlus, Float, Int, Progress, Result, search
 from firedamp.transformer import xla
+
+# How hard to regularise differs most between tables.
+SPACE = {
+    "dropout": Float(0, 0.5),
+    "weight_decay": Float(0.01, 3, log=True),
+    "learning_rate": Float(0.005, 0.1, log=True),
+}
+PAPER_SPACE = {
+    "num_heads": Int(1, 8, log=True),  # time grows with the heads, and fitness hardly does
+    "key_dim": Int(8, 128),
+    "units_fc1": Int(8, 128),
+    "learning_rate": Float(3e-4, 5e-2, log=True),
+}
 
 # The default budgets, for a table of up to 13 tokens. One of our candidates is up to five trainings.
 _CANDIDATES, _PAPER_CANDIDATES, _USUAL_TOKENS = 18, 120, 13
@@ -108,7 +121,7 @@ def tune(objective: Objective, settings: Search, seed: int, n_jobs: int | None) 
         run = partial(
             search,
             generation_fitness if batched else fitness,
-            recipe.space,
+            PAPER_SPACE if recipe.as_published else SPACE,
             method=_AFT_PLUS if settings.method == "aft+" else settings.method,
             tol=0,
             population=population,
@@ -133,5 +146,5 @@ def best_candidates(result: Result, recipe: Recipe, count: int) -> list[Candidat
     """Return ``count`` candidates with all their settings. Where a runner-up is clearly worse, the best stands in."""
     trials = result.trials
     ranked = trials[~trials["cached"] & (trials["error"] == "")].sort_values("value", kind="stable")
-    near = ranked[ranked["value"] <= (1 + _NEAR) * ranked["value"].iloc[0]][list(recipe.space)].to_dict("records")
+    near = ranked[ranked["value"] <= (1 + _NEAR) * ranked["value"].iloc[0]][list(result.x)].to_dict("records")
     return [recipe.fixed | near[index % len(near)] for index in range(count)]
