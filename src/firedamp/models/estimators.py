@@ -198,8 +198,8 @@ class AFTTransformerLSSVR(RegressorMixin, _BaseHybrid):
     population : int, optional
         Candidates in each generation of the search. By default 6, or 30 for ``model="paper"``.
     iterations : int, optional
-        Generations after the first; the paper has 350. By default the search tries up to 18 candidates, fewer on a
-        wide table, and stops when they no longer help.
+        Generations after the first; the paper has 350. By default the search tries 6 candidates, or fewer on a
+        wide table.
     method : str or algorithm, default="aft+"
         The optimiser: a name from ``firedamp.optimize.METHODS``, or an algorithm.
     random_state : int or RandomState, optional

@@ -29,7 +29,9 @@ PAPER_SPACE = {
 }
 
 # The default budgets, for a table of up to 13 tokens. One of our candidates is up to five trainings.
-_CANDIDATES, _PAPER_CANDIDATES, _USUAL_TOKENS = 18, 120, 13
+_GRADING_CANDIDATES, _PAPER_CANDIDATES, _USUAL_TOKENS = 18, 120, 13
+# More have not given better forecasts.
+_FORECAST_CANDIDATES = 6
 _POPULATION, _PAPER_POPULATION = 6, 30
 _LEAST_CANDIDATES = 4
 # A default search stops after this many candidates that have not lowered the best fitness by this share.
@@ -60,15 +62,16 @@ class Search:
     executor: Any = None
     checkpoint: Path | None = None
 
-    def budget(self, tokens: int, recipe: Recipe) -> tuple[int, int, float]:
+    def budget(self, objective: Objective) -> tuple[int, int, float]:
         """Return the population, the iterations and the patience."""
-        width = max(1, tokens / _USUAL_TOKENS)
-        if recipe.as_published:
+        width = max(1, objective.data.table.shape[1] / _USUAL_TOKENS)
+        if objective.recipe.as_published:
             population = self.population or (_PAPER_POPULATION if self.effort > 0.5 else _PAPER_POPULATION // 3)
             iterations = max(1, round(_PAPER_CANDIDATES * self.effort / width**2 / population) - 1)
             patience = math.inf
         else:
-            candidates = max(_LEAST_CANDIDATES, round(_CANDIDATES * self.effort / math.sqrt(width)))
+            usual = _GRADING_CANDIDATES if objective.task.classifies else _FORECAST_CANDIDATES
+            candidates = max(_LEAST_CANDIDATES, round(usual * self.effort / math.sqrt(width)))
             population = self.population or min(_POPULATION, candidates)
             iterations = max(0, round(candidates / population) - 1)
             patience = self.patience or (_PATIENCE if self.iterations is None else math.inf)
@@ -110,7 +113,7 @@ def generation_fitness(candidates: list[Candidate], objective: Objective) -> lis
 
 def tune(objective: Objective, settings: Search, seed: int, n_jobs: int | None) -> Result:
     recipe, executor, checkpoint = objective.recipe, settings.executor, settings.checkpoint
-    population, iterations, patience = settings.budget(objective.data.table.shape[1], recipe)
+    population, iterations, patience = settings.budget(objective)
     budget = population * (iterations + 1)
     batched, start = executor is None and xla.on_accelerator(), recipe.start(objective.task)
     with ExitStack() as stack:
