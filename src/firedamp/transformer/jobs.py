@@ -36,7 +36,7 @@ class Data(NamedTuple):
 class Job(NamedTuple):
     """One network to train. Each step has an entry in ``schedule`` and in ``learning_rates``.
 
-    ``dropout`` is the share of the dense layer's units that each row loses, or None. ``beta2`` is Adam's.
+    ``dropout`` is the share of the dense layer's units that each row loses, or None.
     """
 
     architecture: Architecture
@@ -45,7 +45,6 @@ class Job(NamedTuple):
     seed: int
     weight_decay: float = 0
     dropout: float | None = None
-    beta2: float = 0.999
 
 
 def make_schedule(rows: np.ndarray, steps: int, batch_size: int, seed: int) -> np.ndarray:

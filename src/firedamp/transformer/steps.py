@@ -21,11 +21,10 @@ class Settings(NamedTuple):
     key_dim: Any
     weight_decay: Any
     dropout: Any
-    beta2: Any
 
     @classmethod
     def of(cls, job: Job) -> "Settings":
-        return cls(*np.array([job.architecture.key_dim, job.weight_decay, job.dropout or 0, job.beta2], np.float32))
+        return cls(*np.array([job.architecture.key_dim, job.weight_decay, job.dropout or 0], np.float32))
 
 
 class State(NamedTuple):
@@ -64,7 +63,8 @@ def update(
     architecture: Architecture, state: State, settings: Settings, gradients: Sequence[Params], learning_rate: Array
 ) -> State:
     """Take AdamW's step on the sum of ``gradients``."""
-    adam = optax.scale_by_adam(b2=settings.beta2)
+    # A short memory of gradients suits a short training. The paper's network has Adam's default.
+    adam = optax.scale_by_adam(b2=0.95 if architecture.waves else 0.999)
     directions: Any
     directions, moments = adam.update(functools.reduce(optax.tree.add, gradients), state.moments)
     updates = {

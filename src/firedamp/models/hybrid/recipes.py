@@ -56,7 +56,7 @@ class Recipe(NamedTuple):
         # At a steady rate the last step is a matter of luck.
         done = (np.arange(len(schedule)) + 0.5) / len(schedule)
         rates *= np.minimum(1, done / _WARM_UP_SHARE) * (1 + np.cos(np.pi * done)) / 2
-        return Job(architecture, rates, schedule, seed, settings["weight_decay"], settings["dropout"], beta2=0.95)
+        return Job(architecture, rates, schedule, seed, settings["weight_decay"], settings["dropout"])
 
 
 # Fixed sizes let one compiled program train every candidate.
