@@ -10,7 +10,7 @@ nox.options.sessions = ["check", "lowest_smoke"]
 nox.options.default_venv_backend = "uv|virtualenv"
 os.environ["UV_COMPILE_BYTECODE"] = "1"  # as pip does; without it, imports are several times slower
 PYTEST = ["pytest", "-n", "2", "--dist", "loadgroup"]
-SCRIPTS = ["accuracy", "bbob", "constrained", "nist", "scaling", "search_race", "tuning"]
+SCRIPTS = ["accuracy", "bbob", "constrained", "nist", "scaling", "command_race", "tuning"]
 
 
 @nox.session

@@ -90,7 +90,7 @@ def _why(explanations: Explanations, explains_risk: bool) -> list[Block]:
         _picture(plots.heatmap(raw), "The same SHAP values, row by row."),
     ]
     if explanations.extracted:
-        caption = "SHAP values of the Transformer's extracted features through the hybrid's kernel machine."
+        caption = "SHAP values (exact) of the Transformer's extracted features through the hybrid's kernel machine."
         blocks.append(_picture(plots.beeswarm(explanations.extracted), caption))
     boxes = plots.importance_boxplot(permutation.importance, label=f"fall in {permutation.score} when shuffled")
     return [*blocks, _picture(boxes, "Permutation importance on held-out rows, over ten shuffles.")]
@@ -109,8 +109,8 @@ def _factors(table: FactorTable) -> list[Block]:
 def _search(search: SearchSummary) -> list[Block]:
     best = ", ".join(f"{name} {value:.4g}" for name, value in search.best.items())
     return [
-        f"The search tried {words.counted(search.candidates_tried, 'network')}. "
-        f"The best had {best}. Fitness is the error on validation rows drawn from the training rows.",
+        f"The search tried {words.counted(search.candidates_tried, 'candidate')}. "
+        f"The best had {best}. Fitness is measured on rows held out from the training rows.",
         _picture(search_figures.convergence(search), "Convergence of the search."),
         _picture(search_figures.candidates(search), "The candidates; the star is the best."),
     ]
@@ -128,7 +128,7 @@ def _sections(results: Results) -> dict[str, list[Block]]:
         sections["What drives the answer"] = _why(results.insight.explanation, explains_risk)
         if results.insight.factors:
             sections["Factors"] = _factors(results.insight.factors)
-    if results.search:
+    if results.search and results.model.hybrid_share > 0:
         sections["The search"] = _search(results.search)
     sections["To repeat this run"] = [tables.repeat(results.repeat)]
     return sections

@@ -100,7 +100,13 @@ _KERNEL_MACHINE = Record(
 )
 _ARCHITECTURE = Record(
     Architecture,
-    dict.fromkeys(["columns", "outputs", "num_heads", "key_dim", "units_fc1", "d_model", "layers"], _NETWORK_SIZE),
+    {
+        **dict.fromkeys(
+            ["columns", "outputs", "num_heads", "key_dim", "units_fc1", "d_model", "layers"], _NETWORK_SIZE
+        ),
+        **dict.fromkeys(["waves", "bypass"], Scalar(int, least=0, most=100_000)),
+    },
+    rules={"has no token that attends": lambda architecture, _: architecture.bypass < architecture.columns},
 )
 
 
@@ -160,7 +166,9 @@ _HYBRID = Record(
         "networks": ListOf(_NETWORK),
         "learned_weight": POSITIVE,
         "head": OneOf({"svm": _SVM, "lssvm": _LSSVM}),
+        "network_share": _SHARE,
     },
+    attributes={"head": "machine"},
     rules={"has a head of another width": _feeds_its_head},
 )
 _BLEND = Record(

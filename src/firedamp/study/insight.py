@@ -1,19 +1,16 @@
 """What the report shows of why: Shapley values, permutation importance and the factor measures."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from firedamp.evaluate.splits import capped_sample
 from firedamp.explain import Explanation, permutation_importance, shap_values
 from firedamp.explain.players import Players
-from firedamp.models.hybrid import heads
 from firedamp.saved import explaining
 from firedamp.saved.model import TableModel
 from firedamp.study import factor_table
 from firedamp.study.dataset import Dataset
-from firedamp.study.fitting import Fitted
 from firedamp.study.results import Explanations, Insight, Permutation
 from firedamp.study.scores import Validated
 
@@ -28,25 +25,22 @@ def _effort(dataset: Dataset) -> float:
     return min(1, _ROWS_AT_FULL_EFFORT / len(dataset.y))
 
 
-def _extracted_shap(dataset: Dataset, model: TableModel, searched: Fitted, rows: np.ndarray) -> Explanation | None:
-    """Explain the kernel machine by the Transformer's features. The raw columns beside them are one player."""
-    fit = searched.selection
-    if fit.hybrid is None:
+def _extracted_shap(dataset: Dataset, model: TableModel, rows: np.ndarray) -> Explanation | None:
+    """Explain the hybrid's head by the Transformer's features. The raw columns beside them are one player."""
+    if (hybrid := model.blend.hybrid) is None:
         return None
     points, background = (
-        fit.hybrid.features(fit.model.inner(searched.model.encoder(coded)))
-        for coded in (dataset.coded[rows], model.background)
+        hybrid.features(model.blend.inner(model.encoder(coded))) for coded in (dataset.coded[rows], model.background)
     )
     if dataset.grades is None:
         outputs, explained = ["the forecast"], "the LS-SVM's output"
     else:
-        outputs = np.array(dataset.grades.names)[searched.model.present].tolist()
-        explained = f"the SVM's probability of {outputs[-1]}"
+        outputs = np.array(dataset.grades.names)[model.present].tolist()
+        explained = f"the SVM's score for {outputs[-1]}"
     groups = {f"feature for {name}": [k] for k, name in enumerate(outputs)}
     if points.shape[1] > len(outputs):
         groups["raw columns together"] = list(range(len(outputs), points.shape[1]))
-    head, coalitions = partial(heads.outputs, fit.hybrid.head), max(_COALITIONS, 4 * len(groups))
-    explanation = shap_values(head, points, background, groups=groups, max_evals=coalitions).for_output()
+    explanation = shap_values(hybrid.head, points, background, groups=groups).for_output()
     data = explanation.data.copy()
     data[:, len(outputs) :] = np.nan  # the mean of unlike columns is no reading
     return replace(explanation, data=data, output_names=[explained])
@@ -80,8 +74,8 @@ def _permutation(dataset: Dataset, validated: Validated, seed: int) -> Permutati
     return Permutation(importance, score="R²" if score is None else "balanced accuracy")
 
 
-def gather(dataset: Dataset, validated: Validated, model: TableModel, searched: Fitted, seed: int) -> Insight:
-    """Explain ``model`` on a sample of held-out rows. ``searched`` is the fit whose search the report shows."""
+def gather(dataset: Dataset, validated: Validated, model: TableModel, seed: int) -> Insight:
+    """Explain ``model`` on a sample of held-out rows."""
     count = max(_LEAST_EXPLAINED_ROWS, int(_effort(dataset) * _EXPLAINED_ROWS * min(1, 20 / len(dataset.columns))))
     rows = np.sort(np.random.default_rng(seed).permutation(validated.plan.tested)[:count])
     coalitions = max(_COALITIONS, 4 * len(dataset.columns))
@@ -91,7 +85,7 @@ def gather(dataset: Dataset, validated: Validated, model: TableModel, searched: 
         row_numbers=dataset.row_numbers[rows],
         ranking=[raw.feature_names[player] for player in np.argsort(-sizes, kind="stable")],
         raw=raw,
-        extracted=_extracted_shap(dataset, model, searched, rows),
+        extracted=_extracted_shap(dataset, model, rows),
         permutation=_permutation(dataset, validated, seed),
     )
     return Insight(explanations, factor_table.of_dataset(dataset))

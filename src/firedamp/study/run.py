@@ -11,7 +11,7 @@ import numpy as np
 
 from firedamp._files import protect_inputs, replacing
 from firedamp.errors import InputError
-from firedamp.models.selection import KINDS
+from firedamp.models.selection import KINDS, MIN_ROWS_FOR_NETWORKS
 from firedamp.optimize import Progress
 from firedamp.saved import model_file
 from firedamp.saved.model import TableModel
@@ -39,6 +39,8 @@ def _fit_all(
 ) -> _Fits:
     """Under nested validation, all rows get a search of their own. After a single split, they keep its choices."""
     nested = len(plan.splits) > 1
+    if options.model == "auto" and min(len(split.train) for split in plan.splits) < MIN_ROWS_FOR_NETWORKS:
+        options = replace(options, model="kernel")  # or the saved model would be of a kind that was not validated
     searches = len(plan.splits) + 1 if nested else 1
     search = fitting.search_settings(options, searches)
 
@@ -123,7 +125,7 @@ def run_study(
         on_progress("Fitting baselines", 0.88)
         results = replace(results, rivals=scores.of_baselines(dataset, validated, options.seed))
         on_progress("Explaining", 0.92)
-        results = replace(results, insight=insight.gather(dataset, validated, model, fits.searched, options.seed))
+        results = replace(results, insight=insight.gather(dataset, validated, model, options.seed))
         on_progress("Drawing the report", 0.96)
         page = render(results)
     results = replace(results, seconds=Seconds(model=fitted - started, report=time.perf_counter() - fitted))

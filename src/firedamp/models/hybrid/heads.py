@@ -34,6 +34,18 @@ def fit(features: np.ndarray, task: Task, C: float, gamma: float, n_jobs: int | 
     return Regression(gamma, fitted.support_vectors_, fitted.dual_coef_, fitted.intercept_)
 
 
+def as_estimator(head: Head) -> SVC | LSSVR:
+    if isinstance(head, Machine):
+        svc = SVC(gamma=head.gamma)
+        svc.machine_, svc.classes_ = head, np.arange(len(head.class_starts) - 1)
+        svc.gamma_, svc.n_features_in_ = head.gamma, head.vectors.shape[1]
+        return svc
+    lssvr = LSSVR(gamma=head.gamma)
+    lssvr.gamma_, lssvr.support_vectors_, lssvr.dual_coef_, lssvr.intercept_ = head
+    lssvr.n_features_in_ = head.centres.shape[1]
+    return lssvr
+
+
 def outputs(head: Head, features: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
     """Return a probability for each class, or one column of forecasts."""
     if isinstance(head, Machine):
