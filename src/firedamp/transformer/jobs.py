@@ -9,7 +9,7 @@ from firedamp.transformer.architecture import Architecture, round_up
 
 # Batches are cut into blocks of rows, which bounds memory and keeps shapes few. Smaller blocks do not vectorise,
 # and larger ones leave a CPU's cache.
-_LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 64, 112
+_LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 64, 208
 NO_ROW = -1
 
 

@@ -17,7 +17,7 @@ from firedamp.transformer.trained import TrainedNetwork
 # Longer trainings take several calls. So the number of steps is not compiled in, and Ctrl-C is heard.
 _MOST_STEPS_PER_CALL, _MOST_ROWS_PER_CALL = 80, 2**15
 # A thread's share of a step must be worth the handing over.
-_LEAST_BLOCKS_PER_SHARD, _MOST_SHARDS = 2, 16
+_LEAST_BLOCKS_PER_SHARD, _MOST_SHARDS = 3, 16
 # An accelerator's batches all have one size and these heads, so that a whole search compiles once.
 _BATCH_HEADS, _MOST_NETWORKS_PER_BATCH = 8, 32
 _BATCH_BYTES = 2 * 2**30
