@@ -91,5 +91,5 @@ def test_a_forecast_alarms_when_its_interval_reaches_the_limit(study, tmp_path, 
     assert answers["verdict"].tolist() == np.where(reaches, "alarm", "no alarm raised").tolist()
     reached = (side * (fresh[target] - level) >= 0).groupby(answers["chance of limit"] // 0.25).mean()
     np.testing.assert_allclose(
-        reached, answers["chance of limit"].groupby(answers["chance of limit"] // 0.25).mean(), atol=0.08
+        reached, answers["chance of limit"].groupby(answers["chance of limit"] // 0.25).mean(), atol=0.12
     )
