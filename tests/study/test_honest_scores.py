@@ -141,7 +141,9 @@ def test_an_answer_that_is_not_the_likeliest_grade_says_so(outburst_demo):
 
 
 def test_recall_says_what_few_severe_rows_support(study):
-    table = simulate(400).groupby(TARGET).apply(lambda rows: rows[: 8 if rows.name == "1" else 50]).reset_index(level=0)
+    by_grade = simulate(400).groupby(TARGET)
+    table = by_grade.apply(lambda rows: rows[: 8 if rows.name == "1" else 50], include_groups=False)
+    table = table.reset_index(level=0)
     goal = study("classify", table, TARGET, "--order", "0.1,0.6,1", "--recall", 0.95)["model"]["recall"]
     assert goal == {"goal": 0.95, "severe_rows": 8, "supported": pytest.approx(8 / 9), "rows_needed": 19}
 
